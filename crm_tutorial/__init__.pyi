@@ -18,8 +18,8 @@ from crm_tutorial.constraints.wrappers import CumulativeCostEnv as CumulativeCos
 from crm_tutorial.exact.potential import machine_potential as machine_potential
 from crm_tutorial.exact.solver import evaluate as evaluate
 from crm_tutorial.exact.solver import solve as solve
+from crm_tutorial.experiments.many import sweep as sweep
 from crm_tutorial.experiments.many import train_many as train_many
-from crm_tutorial.experiments.sweeps import sweep as sweep
 from crm_tutorial.hierarchy.agent import (
     HierarchicalQLearningAgent as HierarchicalQLearningAgent,
 )

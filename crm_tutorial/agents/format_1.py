@@ -13,7 +13,7 @@ from crm_tutorial.machine.edges import CheckedEdge
 from crm_tutorial.machine.errors import MachineError
 from crm_tutorial.machine.formulas import TooHard, first_matches
 from crm_tutorial.machine.guards import parse_guard
-from crm_tutorial.worlds.parts import product_of
+from crm_tutorial.worlds.product import product_of
 from crm_tutorial.worlds.unwrapping import Env
 
 # Version 1 hashed its keys in the order that it wrote them, which a formatter may lose.

@@ -10,7 +10,7 @@ from crm_tutorial.common.arguments import check_whole
 from crm_tutorial.common.observations import State
 from crm_tutorial.progress import progress_bar
 from crm_tutorial.steps import Experience
-from crm_tutorial.worlds.parts import time_limit
+from crm_tutorial.worlds.product import time_limit
 from crm_tutorial.worlds.unwrapping import Env, reset_world
 
 LONGEST_EPISODE = 1_000_000  # where there is neither a time limit nor a step budget

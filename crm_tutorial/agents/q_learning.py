@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from crm_tutorial.agents.base import TabularAgent
 from crm_tutorial.common.observations import State
 from crm_tutorial.steps import Experience
-from crm_tutorial.worlds.parts import product_of, see_through
+from crm_tutorial.worlds.product import product_of, see_through
 
 
 class QLearningAgent(TabularAgent):

@@ -9,7 +9,7 @@ from typing import Any
 
 from crm_tutorial.agents import format_1
 from crm_tutorial.common.files import FilePath, refuse_other_work, write_whole
-from crm_tutorial.worlds.identity import fingerprint
+from crm_tutorial.worlds.features import fingerprint
 from crm_tutorial.worlds.unwrapping import Env
 
 FORMAT, VERSION = "crm-tutorial agent", 2

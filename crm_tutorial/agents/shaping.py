@@ -9,7 +9,7 @@ import numpy as np
 
 from crm_tutorial.common.observations import State, as_tuple
 from crm_tutorial.steps import Experience, take_apart
-from crm_tutorial.worlds.parts import require_product
+from crm_tutorial.worlds.product import require_product
 
 Shaping = bool | Mapping[Any, float]
 

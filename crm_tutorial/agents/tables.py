@@ -7,7 +7,7 @@ from typing import Any, Literal
 from crm_tutorial.common.arguments import space_of
 from crm_tutorial.common.observations import State, as_tuple, from_tuple
 from crm_tutorial.steps import join, take_apart
-from crm_tutorial.worlds.parts import require_product
+from crm_tutorial.worlds.product import require_product
 from crm_tutorial.worlds.unwrapping import Env
 
 VIEWS = ("full", "ground", "zero_test")

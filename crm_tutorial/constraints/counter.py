@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from crm_tutorial.constraints.monitors import CostFn, check_budget, cost_of
-from crm_tutorial.machine.checks import MAX_EDGES_PER_STATE
 from crm_tutorial.machine.core import CountingRewardMachine
-from crm_tutorial.machine.edges import END, Counters, Edge
+from crm_tutorial.machine.edges import END, MAX_EDGES_PER_STATE, Counters, Edge
 from crm_tutorial.machine.formulas import TooHard, all_of, first_matches
-from crm_tutorial.worlds.parts import require_product, see_through, time_limit
-from crm_tutorial.worlds.product import CrossProduct
+from crm_tutorial.worlds.product import (
+    CrossProduct,
+    require_product,
+    see_through,
+    time_limit,
+)
 from crm_tutorial.worlds.unwrapping import copy_of, layers
 
 MAX_EVENTS, MAX_EDGES, MAX_SAMPLED = 16, 5_000, 50

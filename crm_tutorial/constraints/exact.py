@@ -6,9 +6,8 @@ from crm_tutorial.constraints.program import ConstrainedSolution, Program
 from crm_tutorial.constraints.wrappers import cost_wrapper
 from crm_tutorial.exact.bound import Bound
 from crm_tutorial.exact.chains import finite
-from crm_tutorial.exact.model import MAX_STATES, Model
+from crm_tutorial.exact.model import MAX_STATES, Model, with_policy
 from crm_tutorial.exact.solver import Evaluation
-from crm_tutorial.exact.tabulate import with_policy
 from crm_tutorial.worlds.unwrapping import Env
 
 

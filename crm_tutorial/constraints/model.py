@@ -3,12 +3,13 @@
 import numpy as np
 from scipy import sparse
 
+from crm_tutorial.constraints.labels import labels_in
 from crm_tutorial.constraints.monitors import cost_of
 from crm_tutorial.constraints.wrappers import cost_wrapper
 from crm_tutorial.exact.bound import HORIZON
 from crm_tutorial.exact.chains import Chain, Matrices, factorise, steps_to
+from crm_tutorial.exact.explorer import ask_again
 from crm_tutorial.exact.model import LONGEST, Model
-from crm_tutorial.exact.repeatable import ask_again
 from crm_tutorial.worlds.unwrapping import Env
 
 MAX_TOTALS = 20_000
@@ -22,7 +23,7 @@ class CostModel:
         wrapper = cost_wrapper(env)
         self.model, self.size, self.matrices = model, len(model.states), Matrices(model)
         self.state, self.action = np.divmod(self.matrices.row_of_outcome, model.actions)
-        starts, outcomes = model.labels(wrapper.env)
+        starts, outcomes = labels_in(model, wrapper.env)
 
         def charge(labels: frozenset[str]) -> float:
             return cost_of(wrapper.constraint.cost_fn, set(labels))

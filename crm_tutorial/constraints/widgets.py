@@ -4,9 +4,10 @@ import math
 
 import ipywidgets
 
+from crm_tutorial.constraints.program import Program
 from crm_tutorial.constraints.views import draw_frontier
 from crm_tutorial.constraints.wrappers import cost_wrapper
-from crm_tutorial.exact.tabulate import tabulate_policy
+from crm_tutorial.exact.model import tabulate_policy
 from crm_tutorial.views.panels import amount
 from crm_tutorial.views.picture import Picture, side_by_side, text
 from crm_tutorial.views.values import draw_choices, layers_of
@@ -22,8 +23,6 @@ class FrontierExplorer(CourseWidget):
     """
 
     def __init__(self, env: Env, gamma: float = 0.99) -> None:
-        from crm_tutorial.constraints.program import Program  # it loads SciPy
-
         super().__init__()
         self.program, layers = Program(env, gamma), layers_of(env)
         self.corners = self.program.corners()

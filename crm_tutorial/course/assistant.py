@@ -8,13 +8,7 @@ from typing import Any
 
 from IPython.display import display
 
-from crm_tutorial.course.assignment import (
-    CHECKS,
-    ID,
-    RECORD,
-    SOLUTION,
-    Assignment,
-)
+from crm_tutorial.course.assignment import CHECKS, ID, RECORD, SOLUTION, Assignment
 from crm_tutorial.course.catalogue import COURSE, Catalogue
 from crm_tutorial.course.feedback import HINT, PASSED, Feedback
 from crm_tutorial.course.home.page import HomePage

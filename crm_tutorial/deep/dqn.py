@@ -7,18 +7,14 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from crm_tutorial.common.arguments import (
-    check_probability,
-    check_whole,
-    count_actions,
-)
+from crm_tutorial.common.arguments import check_probability, check_whole, count_actions
 from crm_tutorial.common.observations import checked_state
 from crm_tutorial.deep.for_networks import ForNetworks
 from crm_tutorial.deep.network import Adam, Network
 from crm_tutorial.deep.replay import REAL_SHARE, Batch, Replay
 from crm_tutorial.progress import progress_bar
 from crm_tutorial.worlds.masks import states_masks
-from crm_tutorial.worlds.parts import require_product
+from crm_tutorial.worlds.product import require_product
 from crm_tutorial.worlds.unwrapping import Env, copy_of
 
 WARM_UP = 500  # steps at random before any learning

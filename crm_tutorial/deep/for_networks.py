@@ -14,8 +14,8 @@ from crm_tutorial.deep.encoding import Encode, Encoding
 from crm_tutorial.deep.foreign import PlusWorldReward
 from crm_tutorial.events import name_of
 from crm_tutorial.steps import LabelledStep
-from crm_tutorial.worlds.parts import require_product
-from crm_tutorial.worlds.policies import as_function
+from crm_tutorial.worlds.episodes import as_function
+from crm_tutorial.worlds.product import require_product
 from crm_tutorial.worlds.unwrapping import Env, layers
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 
 from crm_tutorial.machine.labels import LabellingFunction
-from crm_tutorial.worlds.parts import require_product
+from crm_tutorial.worlds.product import require_product
 from crm_tutorial.worlds.unwrapping import Env
 
 

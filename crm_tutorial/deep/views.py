@@ -11,7 +11,7 @@ from crm_tutorial.common.observations import as_tuple
 from crm_tutorial.deep.dqn import DQNAgent
 from crm_tutorial.deep.field import HEADINGS, RADIUS, OpenField
 from crm_tutorial.deep.network import Network
-from crm_tutorial.machine.checks import check_configuration
+from crm_tutorial.machine.edges import check_configuration
 from crm_tutorial.views.picture import (
     BLUE,
     GREY,
@@ -26,7 +26,7 @@ from crm_tutorial.views.picture import (
     text,
 )
 from crm_tutorial.worlds.episodes import Episode
-from crm_tutorial.worlds.parts import world_of
+from crm_tutorial.worlds.product import world_of
 from crm_tutorial.worlds.unwrapping import Env
 
 LEFT, TOP, SIDE = 36, 26, 240  # the square, in pixels

@@ -16,8 +16,7 @@ from crm_tutorial.common.arguments import warn_caller
 from crm_tutorial.exact.chains import Chain, Matrices, best_policy
 from crm_tutorial.exact.explorer import build_model, default_bound
 from crm_tutorial.exact.model import ALMOST_ONE, MAX_STATES, Model, TooLarge
-from crm_tutorial.worlds.parts import require_product
-from crm_tutorial.worlds.product import CrossProduct
+from crm_tutorial.worlds.product import CrossProduct, require_product
 from crm_tutorial.worlds.unwrapping import Env
 
 # Errors are shares of the largest reward. The bound is raised until the error is

@@ -3,8 +3,9 @@
 import gc
 import itertools
 import operator
+import random
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,14 +15,12 @@ from crm_tutorial.common.arguments import check_whole, count_actions, space_of
 from crm_tutorial.common.observations import State, as_tuple
 from crm_tutorial.events import event_set
 from crm_tutorial.exact.model import IMPOSSIBLE, MAX_STATES, Model, TooLarge
-from crm_tutorial.exact.repeatable import Call, ask_again
-from crm_tutorial.machine.checks import checked_counters
-from crm_tutorial.machine.edges import END, as_written, checked_reward
+from crm_tutorial.machine.edges import END, as_written, checked_counters, checked_reward
 from crm_tutorial.machine.errors import ImpossibleStep
 from crm_tutorial.machine.labels import RandomLabels
-from crm_tutorial.worlds.dynamics import check_played_as_listed, dynamics_of
+from crm_tutorial.worlds.features import check_played_as_listed, dynamics_of
 from crm_tutorial.worlds.masks import legal_actions, needs_info_for_masks, states_masks
-from crm_tutorial.worlds.parts import all_layers, product_of, see_through, world_of
+from crm_tutorial.worlds.product import all_layers, product_of, see_through, world_of
 from crm_tutorial.worlds.unwrapping import Env, NoModel
 
 MAX_CALLS = 20_000  # with no event, that are kept to be asked again
@@ -31,6 +30,9 @@ MAX_READINGS = 1_000  # of one saturated configuration
 Labelled = tuple[float, int, float, bool, frozenset[Any]]
 Labellings = list[tuple[float, frozenset[Any]]]
 NO_EVENTS: Labellings = [(1.0, frozenset())]  # most steps have none, and share this
+REPEATS = 1_500
+
+Call = tuple[Callable[..., Any], tuple[Any, ...], Any]  # function, arguments, answer
 
 
 @contextmanager
@@ -357,3 +359,35 @@ def _check_total(total: float, source: str) -> None:
             f"The world's probabilities for {source} add up to {total:g}. List every "
             "outcome, so that they add up to 1."
         )
+
+
+class NotRepeatable(NoModel, ValueError):
+    """A function gave two answers to the same question."""
+
+
+def ask_again(calls: Collection[Call], name: str, quiet: Any) -> None:
+    """Repeat some calls in a random order, and refuse if an answer changes.
+
+    Most steps have the `quiet` answer, so the others get half the turns.
+    """
+    rng = random.Random(0)
+    usual = [call for call in calls if call[2] == quiet]
+    others = [call for call in calls if call[2] != quiet]
+    repeats = [rng.choices(kind, k=REPEATS) for kind in (others, usual) if kind]
+    for function, arguments, answer in itertools.chain(*repeats):
+        again = function(*arguments)
+        if again != answer:
+            raise NotRepeatable(
+                f"{name} gave {_shown(answer)} and then {_shown(again)} for the same "
+                f"arguments, {arguments!r:.200}. It is random or keeps a memory, so it "
+                "has no exact model. Let it depend on its arguments alone: remembering "
+                "is the machine's job, and chance belongs in the world's outcomes(). "
+                "For a detector that makes mistakes, put a faultless one in "
+                "crm_tutorial.noise.NoisyLabels."
+            )
+
+
+def _shown(answer: Any) -> str:
+    if isinstance(answer, list) and len(answer) == 1:  # one labelling, for certain
+        answer = answer[0][1]
+    return str(set(answer) or "no event") if isinstance(answer, frozenset) else answer

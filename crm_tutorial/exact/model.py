@@ -1,18 +1,19 @@
-"""A world, its labels and a machine, written out as one table of arrays."""
+"""A task as one table of arrays, and a policy as a table over its states."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from crm_tutorial.common.arguments import count_actions
 from crm_tutorial.common.observations import State
-from crm_tutorial.events import event_names
-from crm_tutorial.exact.repeatable import ask_again
-from crm_tutorial.machine.labels import RandomLabels
-from crm_tutorial.worlds.labelled import LabelledEnv
-from crm_tutorial.worlds.unwrapping import NoModel
+from crm_tutorial.worlds.episodes import (
+    IllegalAction,
+    Remembering,
+    action_probabilities,
+    as_function,
+    choose_with_memory,
+)
 
 MAX_STATES = 250_000
 IMPOSSIBLE = -1
@@ -20,6 +21,7 @@ UNREACHED = -1  # in place of an action, in a state that the policy never reache
 # Rounding error in an undiscounted sum grows with the expected number of steps. Up to
 # LONGEST it is under a millionth. ALMOST_ONE is the discount that looks so far ahead.
 LONGEST, ALMOST_ONE = 1e9, 1 - 1e-9
+Node = tuple[int, Any]  # a state's number, and what a policy remembers on arriving
 
 
 class TooLarge(ValueError):
@@ -85,48 +87,56 @@ class Model:
             index={},
         )
 
-    def labels(self, env: LabelledEnv) -> tuple[dict[int, Any], list[Any]]:
-        """Return the labels of each starting state, and of each possible outcome."""
-        if isinstance(env.label_fn, RandomLabels):
-            return self._random_labels(env)
-        calls: dict[Any, Any] = {}
 
-        def ask(obs: Any, action: int | None, next_obs: Any) -> frozenset[str]:
-            return frozenset(env.labels(obs, action, next_obs))
+def tabulate_policy(model: Model, policy: Any) -> np.ndarray:
+    """Return a row of action probabilities per state, asking only where it goes."""
+    table = np.zeros((len(model.states), model.actions))
+    for (state, _), probabilities, _ in _choices(model, as_function(policy)):
+        table[state] = probabilities
+    return table
 
-        def labels(state: int, action: int | None, reached: int) -> frozenset[str]:
-            if env.reads_steps:
-                before, after = ground[state], ground[reached]
-                key: Any = before, action, after
-                if key not in calls:
-                    seen = self.ground_observations
-                    arguments = seen[before], action, seen[after]
-                    calls[key] = ask, arguments, ask(*arguments)
-            elif (key := reached) not in calls:
-                arguments = None, None, self.observation(reached)
-                calls[key] = ask, arguments, ask(*arguments)
-            return calls[key][2]
 
-        ground, actions = self.ground.tolist(), count_actions(env)
-        rows = np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
-        steps = np.column_stack([rows // self.actions, rows % actions, self.next_state])
-        starts = {s: labels(s, None, s) for s in np.flatnonzero(self.start).tolist()}
-        outcomes = [None if s[2] == IMPOSSIBLE else labels(*s) for s in steps.tolist()]
-        ask_again(calls.values(), "The labelling function", quiet=frozenset())
-        return starts, outcomes
+def with_policy(model: Model, policy: Any) -> tuple[Model, np.ndarray]:
+    """Return a model in which a policy needs no memory, and its table there.
 
-    def _random_labels(self, env: LabelledEnv) -> tuple[dict[int, Any], list[Any]]:
-        """Return the same for random labels, which are part of each outcome."""
-        if not env.shares_draws:
-            raise NoModel(
-                "Random labels have an exact model only where a machine reads them. "
-                "Put them in a CrossProduct, and use LabelledEnv(task, task.lf)."
-            )
-        outcomes: list[Any] = []
-        actions = count_actions(env)
-        for row in np.flatnonzero(np.diff(self.first)).tolist():
-            by_action = self.ground_outcomes[self.ground[row // self.actions]]
-            outcomes += [event_names(each[-1]) for each in by_action[row % actions]]
-        for entry in np.flatnonzero(self.next_state == IMPOSSIBLE):
-            outcomes[entry] = None
-        return dict.fromkeys(np.flatnonzero(self.start).tolist(), frozenset()), outcomes
+    For most policies that is the same model. For one that remembers, it has a copy of
+    each state for each thing that the policy can remember there.
+    """
+    if not isinstance(function := as_function(policy), Remembering):
+        return model, tabulate_policy(model, function)
+    nodes, table, memories = zip(*_choices(model, function), strict=True)
+    number = {node: n for n, node in enumerate(nodes)}
+    copies = model.copies(
+        np.array([state for state, _ in nodes]), np.arange(model.actions)
+    )
+    owners = np.repeat(range(len(nodes)), np.diff(copies.first[:: model.actions]))
+    reached = [
+        number.get((state, memories[owner]), IMPOSSIBLE)
+        for state, owner in zip(copies.next_state.tolist(), owners, strict=True)
+    ]
+    start = copies.start * [memory is None for _, memory in nodes]
+    return replace(copies, next_state=np.array(reached), start=start), np.array(table)
+
+
+def _choices(
+    model: Model, policy: Callable[..., Any]
+) -> Iterator[tuple[Node, np.ndarray, Any]]:
+    """Yield each node that a policy reaches, its choice there, and its next memory."""
+    pending: list[Node] = [(s, None) for s in np.flatnonzero(model.start).tolist()]
+    seen = set(pending)
+    while pending:
+        state, memory = node = pending.pop()
+        probabilities = np.zeros(model.actions)
+        if not model.ended[state]:
+            obs, legal = model.observation(state), model.legal[state]
+            mask = None if legal.all() else legal
+            choice, memory = choose_with_memory(policy, obs, mask, memory)
+            probabilities = action_probabilities(choice, model.actions, obs)
+            if probabilities[~legal].any():
+                raise IllegalAction.at(obs, np.argmax(probabilities * ~legal))
+        yield node, probabilities, memory
+        for row in state * model.actions + np.flatnonzero(probabilities):
+            reached = model.next_state[model.first[row] : model.first[row + 1]]
+            new = {(next_state, memory) for next_state in reached.tolist()} - seen
+            pending += new
+            seen |= new

@@ -10,10 +10,8 @@ from crm_tutorial.common.arguments import check_probability
 from crm_tutorial.common.observations import State, checked_state
 from crm_tutorial.exact.bound import TOLERABLE, Bound
 from crm_tutorial.exact.chains import Chain, Matrices, best_policy, finite
-from crm_tutorial.exact.model import MAX_STATES, Model
-from crm_tutorial.exact.tabulate import with_policy
-from crm_tutorial.worlds.episodes import estimate_value
-from crm_tutorial.worlds.policies import behind_encoding
+from crm_tutorial.exact.model import MAX_STATES, Model, with_policy
+from crm_tutorial.worlds.episodes import behind_encoding, estimate_value
 from crm_tutorial.worlds.unwrapping import Env, NoModel
 
 Value = TypeVar("Value")

@@ -12,7 +12,7 @@ from crm_tutorial.exact.bound import Bound
 from crm_tutorial.exact.solver import evaluate, evaluate_within, solve_within
 from crm_tutorial.experiments.results import Results, make_results
 from crm_tutorial.progress import progress_bar
-from crm_tutorial.worlds.policies import as_function, behind_encoding
+from crm_tutorial.worlds.episodes import as_function, behind_encoding
 from crm_tutorial.worlds.unwrapping import Env, copy_of
 
 

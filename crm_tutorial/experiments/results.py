@@ -1,11 +1,11 @@
-"""What training many seeds gives back."""
+"""What training many seeds gives back, and statistics over the seeds."""
 
 import csv
 import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,13 +13,48 @@ import numpy as np
 from crm_tutorial.agents.tables import QTable
 from crm_tutorial.common.files import refuse_other_work, write_whole
 from crm_tutorial.common.observations import State, checked_state
-from crm_tutorial.experiments.statistics import Interval, bootstrap_interval
 from crm_tutorial.worlds.masks import actions_in
 
 if TYPE_CHECKING:
     from crm_tutorial.views.chart import Chart
 
+STATISTICS = {"mean": "mean", "iqm": "interquartile mean"}
+CONFIDENCE, RESAMPLES = 0.95, 2_000
 COLUMNS = ["seed", "step", "greedy_value", "episode_return", "reward_per_step"]
+
+
+class Interval(NamedTuple):
+    """An estimate and the ends of its interval, each with a value per checkpoint."""
+
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def bootstrap_interval(by_seed: np.ndarray, statistic: str) -> Interval:
+    """Return the "mean" or the "iqm" of each column, with a 95% percentile interval."""
+    from scipy import stats  # it takes half a second to load
+
+    if statistic not in STATISTICS:
+        raise ValueError(f'statistic is {statistic!r}. Use "mean" or "iqm".')
+    if len(by_seed) < 2:
+        raise ValueError("An interval needs at least two seeds. Train more of them.")
+    function: Any = np.mean
+    if statistic == "iqm":
+        function = partial(stats.trim_mean, proportiontocut=0.25)
+    known = np.isfinite(by_seed).all(axis=0)
+    values = np.where(known, by_seed, 0.0)
+    low, high = stats.bootstrap(
+        (values,),
+        function,
+        n_resamples=RESAMPLES,
+        batch=max(1, 2_000_000 // values.size),
+        vectorized=True,
+        confidence_level=CONFIDENCE,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    ).confidence_interval
+    return Interval(*np.where(known, [function(values, axis=0), low, high], np.nan))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,7 +123,7 @@ class Results:
 
     def plot(self, statistic: str = "median") -> "Chart":
         """Draw the greedy value, with a band over the seeds. See `plot_curves`."""
-        from crm_tutorial.views.curves import plot_curves
+        from crm_tutorial.views.chart import plot_curves
 
         return plot_curves({statistic: self}, statistic=statistic)
 

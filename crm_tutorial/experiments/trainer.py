@@ -12,14 +12,13 @@ from numba.core import event
 from crm_tutorial.agents.base import RATES, TabularAgent, rate_at
 from crm_tutorial.agents.tables import QTable
 from crm_tutorial.common.observations import State
-from crm_tutorial.exact.batches import value_policies
 from crm_tutorial.exact.bound import Bound
-from crm_tutorial.exact.chains import Matrices, best_policy
+from crm_tutorial.exact.chains import Matrices, best_policy, value_policies
 from crm_tutorial.exact.model import Model
 from crm_tutorial.experiments import kernel
 from crm_tutorial.experiments.results import Layout, Learned, Results, make_results
 from crm_tutorial.steps import join
-from crm_tutorial.worlds.parts import product_of, time_limit
+from crm_tutorial.worlds.product import product_of, time_limit
 
 # Compiled code cannot be interrupted, so it returns to Python this often.
 UPDATES_PER_CALL = 2_000_000

@@ -16,7 +16,7 @@ from crm_tutorial.hierarchy.transfer import adopt_options, restore_options
 from crm_tutorial.machine.edges import END, Configuration
 from crm_tutorial.steps import Experience, join, take_apart
 from crm_tutorial.worlds.masks import actions_in
-from crm_tutorial.worlds.parts import require_product, see_through
+from crm_tutorial.worlds.product import require_product, see_through
 
 
 class HierarchicalQLearningAgent(TabularAgent):

@@ -15,8 +15,8 @@ from crm_tutorial.experiments.trainer import Trainer, legal_by_row
 from crm_tutorial.hierarchy import kernel as option_kernel
 from crm_tutorial.hierarchy.kernel import NO_OPTION, Hierarchy, Plan
 from crm_tutorial.hierarchy.options import Commitment, OptionPolicy, Options
+from crm_tutorial.worlds.episodes import Remembering
 from crm_tutorial.worlds.masks import actions_in
-from crm_tutorial.worlds.policies import Remembering
 
 
 class LearnedOptions(NamedTuple):

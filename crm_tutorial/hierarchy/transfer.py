@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crm_tutorial.hierarchy.options import Option
-from crm_tutorial.worlds.identity import fingerprint
+from crm_tutorial.worlds.features import fingerprint
 
 
 def adopt_options(pupil: Any, teachers: Sequence[Any]) -> list[str]:

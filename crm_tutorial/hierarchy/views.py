@@ -29,9 +29,9 @@ from crm_tutorial.views.picture import (
     text,
 )
 from crm_tutorial.views.values import Layer, draw_q_values, layers_of
+from crm_tutorial.worlds.base import Cell
 from crm_tutorial.worlds.episodes import Episode
-from crm_tutorial.worlds.parts import require_product
-from crm_tutorial.worlds.scene import Cell
+from crm_tutorial.worlds.product import require_product
 from crm_tutorial.worlds.unwrapping import Env
 
 # Each option's line differs in its dashes too, and each leg is numbered.

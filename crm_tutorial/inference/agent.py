@@ -18,8 +18,7 @@ from crm_tutorial.machine.edges import END, Configuration
 from crm_tutorial.machine.traces import replay
 from crm_tutorial.steps import Experience, LabelledStep, join
 from crm_tutorial.worlds.episodes import Episode
-from crm_tutorial.worlds.parts import require_product, see_through
-from crm_tutorial.worlds.product import CrossProduct
+from crm_tutorial.worlds.product import CrossProduct, require_product, see_through
 from crm_tutorial.worlds.unwrapping import Env
 
 

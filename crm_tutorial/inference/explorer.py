@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import ipywidgets
 
 from crm_tutorial.inference.episodes import Seen, random_episodes, record, single_events
-from crm_tutorial.inference.search import MAX_COUNTERS, NoMachineFound, infer_machine
+from crm_tutorial.inference.guess import NoMachineFound
+from crm_tutorial.inference.search import MAX_COUNTERS, infer_machine
 from crm_tutorial.inference.views import draw_evidence
 from crm_tutorial.machine.compare import find_difference
 from crm_tutorial.machine.core import CountingRewardMachine

@@ -7,9 +7,8 @@ from itertools import combinations, groupby, product
 from typing import NamedTuple
 
 from crm_tutorial.inference.encoding import Effect, Row
-from crm_tutorial.machine.checks import MAX_EDGES_PER_STATE
 from crm_tutorial.machine.core import CountingRewardMachine
-from crm_tutorial.machine.edges import Edge
+from crm_tutorial.machine.edges import MAX_EDGES_PER_STATE, Edge
 from crm_tutorial.machine.formulas import all_of
 from crm_tutorial.machine.traces import Names
 

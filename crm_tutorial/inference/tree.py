@@ -9,7 +9,7 @@ from crm_tutorial.events import as_enum
 from crm_tutorial.inference.episodes import Seen, listed, rounded, steps_of
 from crm_tutorial.machine.traces import Names, names_by_step, write_trace
 from crm_tutorial.worlds.episodes import Episode
-from crm_tutorial.worlds.parts import product_of
+from crm_tutorial.worlds.product import product_of
 
 
 class Contradiction(ValueError):

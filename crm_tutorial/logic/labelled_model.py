@@ -5,13 +5,14 @@ from enum import EnumType
 from functools import cache
 from itertools import pairwise
 
+from crm_tutorial.constraints.labels import labels_in
 from crm_tutorial.exact.model import IMPOSSIBLE, Model
 from crm_tutorial.logic.automaton import BROKEN, Automaton, Move
 from crm_tutorial.logic.meaning import waits
 from crm_tutorial.logic.syntax import check_events, parse
 from crm_tutorial.machine.traces import Names
 from crm_tutorial.worlds.labelled import LabelledEnv
-from crm_tutorial.worlds.parts import all_layers, product_of
+from crm_tutorial.worlds.product import all_layers, product_of
 
 Outcome = tuple[float, int, Names]
 
@@ -31,7 +32,7 @@ class LabelledModel:
         formula: str,
         elsewhere: Iterable[str] = (),
     ) -> None:
-        at_start, of_outcomes = model.labels(env)
+        at_start, of_outcomes = labels_in(model, env)
         self.starts = [
             (float(model.start[state]), state, None if env.reads_steps else labels)
             for state, labels in at_start.items()

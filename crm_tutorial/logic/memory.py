@@ -19,14 +19,16 @@ from crm_tutorial.logic.automaton import HOPELESS, Automaton
 from crm_tutorial.logic.syntax import FormulaError
 from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.machine.labels import RandomLabels
-from crm_tutorial.worlds.dynamics import dynamics_of
-from crm_tutorial.worlds.identity import fingerprint
+from crm_tutorial.worlds.base import Scene
+from crm_tutorial.worlds.features import (
+    action_names,
+    dynamics_of,
+    fingerprint,
+    scene_of,
+)
 from crm_tutorial.worlds.labelled import Info, LabelledEnv
-from crm_tutorial.worlds.looks import action_names, scene_of
 from crm_tutorial.worlds.masks import legal_actions
-from crm_tutorial.worlds.parts import product_of, time_limit, world_of
-from crm_tutorial.worlds.product import CrossProduct
-from crm_tutorial.worlds.scene import Scene
+from crm_tutorial.worlds.product import CrossProduct, product_of, time_limit, world_of
 from crm_tutorial.worlds.unwrapping import Env
 
 

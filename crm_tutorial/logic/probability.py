@@ -9,13 +9,12 @@ from scipy import sparse
 from crm_tutorial.common.arguments import check_whole
 from crm_tutorial.exact.bound import Bound
 from crm_tutorial.exact.chains import factorise, steps_to
-from crm_tutorial.exact.model import LONGEST, MAX_STATES, Model, TooLarge
-from crm_tutorial.exact.tabulate import with_policy
+from crm_tutorial.exact.model import LONGEST, MAX_STATES, Model, TooLarge, with_policy
 from crm_tutorial.logic.automaton import BROKEN, Move
 from crm_tutorial.logic.labelled_model import LabelledModel
 from crm_tutorial.machine.traces import Names
 from crm_tutorial.worlds.labelled import LabelledEnv
-from crm_tutorial.worlds.parts import product_of
+from crm_tutorial.worlds.product import product_of
 from crm_tutorial.worlds.unwrapping import Env, layers
 
 GIVE_MAX_STEPS = "Give max_steps, to say when the episode is judged."

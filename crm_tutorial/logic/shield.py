@@ -18,7 +18,7 @@ from crm_tutorial.logic.memory import check_labels_ignore_machine, with_memory
 from crm_tutorial.logic.syntax import FormulaError
 from crm_tutorial.machine.errors import MachineError
 from crm_tutorial.worlds.labelled import Info, LabelledEnv
-from crm_tutorial.worlds.parts import product_of, split, time_limit, world_of
+from crm_tutorial.worlds.product import product_of, split, time_limit, world_of
 from crm_tutorial.worlds.unwrapping import Env, layers
 
 Position = tuple[int, int]  # a state of the model, and a state of the automaton

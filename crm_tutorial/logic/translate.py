@@ -25,9 +25,8 @@ from crm_tutorial.logic.diagrams import (
     TooLarge,
 )
 from crm_tutorial.logic.syntax import check_spelling, event_names, parse
-from crm_tutorial.machine.checks import MAX_EDGES_PER_STATE
 from crm_tutorial.machine.core import RewardMachine
-from crm_tutorial.machine.edges import END, Edge, RewardFunction
+from crm_tutorial.machine.edges import END, MAX_EDGES_PER_STATE, Edge, RewardFunction
 from crm_tutorial.machine.errors import MachineWarning
 from crm_tutorial.machine.formulas import Formula
 from crm_tutorial.machine.guards import in_events

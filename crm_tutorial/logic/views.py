@@ -18,8 +18,8 @@ from crm_tutorial.views.picture import (
     text,
 )
 from crm_tutorial.views.values import Layer, layers_of, pages_of
+from crm_tutorial.worlds.base import DIRECTIONS
 from crm_tutorial.worlds.masks import legal_actions
-from crm_tutorial.worlds.scene import DIRECTIONS
 
 
 def draw_allowed_moves(

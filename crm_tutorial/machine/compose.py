@@ -15,9 +15,15 @@ from typing import Any
 from crm_tutorial.common.arguments import check_whole
 from crm_tutorial.events import make_events
 from crm_tutorial.machine import formulas
-from crm_tutorial.machine.checks import MAX_EDGES_PER_STATE
 from crm_tutorial.machine.core import CountingRewardMachine as Machine
-from crm_tutorial.machine.edges import END, CheckedEdge, Counters, Edge, RewardFunction
+from crm_tutorial.machine.edges import (
+    END,
+    MAX_EDGES_PER_STATE,
+    CheckedEdge,
+    Counters,
+    Edge,
+    RewardFunction,
+)
 from crm_tutorial.machine.errors import MachineError, place
 from crm_tutorial.machine.formulas import Formula
 

@@ -6,7 +6,6 @@ from enum import Enum
 from typing import Any
 
 from crm_tutorial.events import Event, as_enum, event_set, members_of
-from crm_tutorial.machine import checks
 from crm_tutorial.machine.edges import (
     END,
     CheckedEdge,
@@ -15,6 +14,11 @@ from crm_tutorial.machine.edges import (
     Edge,
     RewardFunction,
     Table,
+    check_configuration,
+    checked_counters,
+    checked_start,
+    edges_by_state,
+    edges_from_tables,
 )
 from crm_tutorial.machine.errors import MachineError, no_edge
 from crm_tutorial.machine.formulas import Atom, holds
@@ -67,15 +71,15 @@ class CountingRewardMachine:
             edges = self._edges_from_tables()
         else:
             self._refuse_overrides(TABLES)
-            self._set_start(u_0, checks.checked_start(c_0))
+            self._set_start(u_0, checked_start(c_0))
         self.state_names = dict(state_names or self.state_names)
         self.env_prop_enum = events = as_enum(env_prop_enum)
-        self.leaving = checks.edges_by_state(edges, events, self.u_0, self.c_0)
+        self.leaving = edges_by_state(edges, events, self.u_0, self.c_0)
         self.U, self.F = sorted(self.leaving), [END]
         self.edges = tuple(edge for u in self.U for edge in self.leaving[u])
         self._samples = None
         if samples is not None:
-            self._samples = [checks.checked_counters(c, self.c_0) for c in samples]
+            self._samples = [checked_counters(c, self.c_0) for c in samples]
         self.memo: dict[tuple[int, Counters, frozenset[Event]], Transition | None] = {}
 
     @staticmethod
@@ -89,7 +93,7 @@ class CountingRewardMachine:
         state_names: Mapping[int, str] | None = None,
     ) -> "CountingRewardMachine":
         """Build a machine from a list of `Edge`s. With no counters, a RewardMachine."""
-        kind = CountingRewardMachine if checks.checked_start(c_0) else RewardMachine
+        kind = CountingRewardMachine if checked_start(c_0) else RewardMachine
         return kind(
             env_prop_enum,
             edges,
@@ -102,7 +106,7 @@ class CountingRewardMachine:
     def transition(self, u: int, c: Counters, events: Collection[Event]) -> Transition:
         """Read one step's events, and return `(u_next, c_next, reward_fn)`."""
         if type(c) is not tuple:
-            c = checks.checked_counters(c, self.c_0)
+            c = checked_counters(c, self.c_0)
         if type(events) is not frozenset:
             events = event_set(events)
         answer = self.memo.get((u, c, events))
@@ -146,7 +150,7 @@ class CountingRewardMachine:
         return None
 
     def _facts(self, u: int, c: Counters, events: Collection[Event]) -> set[Atom]:
-        checks.check_configuration(u, c, self.U, self.c_0)
+        check_configuration(u, c, self.U, self.c_0)
         names = [event.name for event in members_of(self.env_prop_enum, events)]
         return {*names, *(index for index, count in enumerate(c) if count != 0)}
 
@@ -174,7 +178,7 @@ class CountingRewardMachine:
     def imagined_configurations(self) -> list[Configuration]:
         """Return every running state paired with every sampled counter value."""
         samples = [
-            c if type(c) is tuple else checks.checked_counters(c, self.c_0)
+            c if type(c) is tuple else checked_counters(c, self.c_0)
             for c in self.sample_counter_configurations()
         ]
         return list(itertools.product(self.U, samples))
@@ -191,7 +195,7 @@ class CountingRewardMachine:
                     f"{type(self).__name__} has no {name}. Define it in your subclass, "
                     "or build the machine with CountingRewardMachine.from_edges."
                 )
-        return checks.edges_from_tables(*(getattr(self, name)() for name in TABLES))
+        return edges_from_tables(*(getattr(self, name)() for name in TABLES))
 
     def _set_start(self, u_0: int, c_0: Counters) -> None:
         for name, given in ("u_0", u_0), ("c_0", c_0):

@@ -17,9 +17,15 @@ from crm_tutorial.common.files import (
     write_whole,
 )
 from crm_tutorial.events import as_enum, is_event_name, unknown_event
-from crm_tutorial.machine.checks import check_edge, checked_counters
 from crm_tutorial.machine.core import CountingRewardMachine
-from crm_tutorial.machine.edges import END, CheckedEdge, Counters, Edge
+from crm_tutorial.machine.edges import (
+    END,
+    CheckedEdge,
+    Counters,
+    Edge,
+    check_edge,
+    checked_counters,
+)
 from crm_tutorial.machine.errors import MachineError, located, place
 from crm_tutorial.machine.formulas import atoms
 from crm_tutorial.machine.guards import read_guard, write_guard

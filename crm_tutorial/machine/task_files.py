@@ -10,9 +10,8 @@ from typing import Any
 
 from crm_tutorial.common.files import FilePath, read_text
 from crm_tutorial.events import as_enum, make_events
-from crm_tutorial.machine.checks import check_reward
 from crm_tutorial.machine.core import RewardMachine
-from crm_tutorial.machine.edges import END, Edge, RewardFunction
+from crm_tutorial.machine.edges import END, Edge, RewardFunction, check_reward
 from crm_tutorial.machine.errors import MachineError, located
 from crm_tutorial.machine.formulas import (
     FALSE,

@@ -9,9 +9,8 @@ from typing import Any
 
 from crm_tutorial.common.observations import State
 from crm_tutorial.events import members_of
-from crm_tutorial.machine.checks import check_configuration
 from crm_tutorial.machine.core import CountingRewardMachine
-from crm_tutorial.machine.edges import END
+from crm_tutorial.machine.edges import END, check_configuration
 from crm_tutorial.machine.formulas import FALSE, TRUE, Formula, assume, atoms
 from crm_tutorial.noise.labels import Chances, NoisyLabels, by_name
 

@@ -10,7 +10,7 @@ from crm_tutorial.exact.explorer import build_model
 from crm_tutorial.noise.belief import Belief
 from crm_tutorial.noise.task import NoisyTask
 from crm_tutorial.worlds.base import Outcome, TabularWorld
-from crm_tutorial.worlds.parts import time_limit
+from crm_tutorial.worlds.product import time_limit
 from crm_tutorial.worlds.unwrapping import Env, NoModel
 
 

@@ -11,12 +11,11 @@ from crm_tutorial.events import members_of
 from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.noise.belief import Belief, Tracker
 from crm_tutorial.noise.labels import Chances, NoisyLabels
-from crm_tutorial.worlds.identity import fingerprint
+from crm_tutorial.worlds.base import Scene
+from crm_tutorial.worlds.features import action_names, fingerprint, scene_of
 from crm_tutorial.worlds.labelled import Info
-from crm_tutorial.worlds.looks import action_names, scene_of
 from crm_tutorial.worlds.masks import legal_actions, states_masks
 from crm_tutorial.worlds.product import CrossProduct
-from crm_tutorial.worlds.scene import Scene
 from crm_tutorial.worlds.unwrapping import Env, NoModel
 
 

@@ -13,7 +13,7 @@ from crm_tutorial.noise.views import MAX_STEPS, draw_beliefs
 from crm_tutorial.views.picture import Picture, caption, side_by_side
 from crm_tutorial.widgets.base import CourseWidget, row
 from crm_tutorial.worlds.episodes import play
-from crm_tutorial.worlds.parts import require_product
+from crm_tutorial.worlds.product import require_product
 from crm_tutorial.worlds.unwrapping import Env, copy_of
 
 

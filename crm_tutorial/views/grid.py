@@ -22,11 +22,10 @@ from crm_tutorial.views.picture import (
     side_by_side,
     text,
 )
-from crm_tutorial.worlds.dynamics import dynamics_of
+from crm_tutorial.worlds.base import Cell, Scene, fence_ends
 from crm_tutorial.worlds.episodes import Episode
-from crm_tutorial.worlds.looks import scene_of
-from crm_tutorial.worlds.parts import split, world_of
-from crm_tutorial.worlds.scene import Cell, Scene, fence_ends
+from crm_tutorial.worlds.features import dynamics_of, scene_of
+from crm_tutorial.worlds.product import split, world_of
 
 MAX_CELLS = 2_500
 MARGIN, TITLE = 20, 22

@@ -24,10 +24,10 @@ from crm_tutorial.views.picture import (
     side_by_side,
     text,
 )
-from crm_tutorial.worlds.looks import action_names
-from crm_tutorial.worlds.parts import split
-from crm_tutorial.worlds.policies import action_probabilities, as_function
-from crm_tutorial.worlds.scene import DIRECTIONS, Cell, Scene
+from crm_tutorial.worlds.base import DIRECTIONS, Cell, Scene
+from crm_tutorial.worlds.episodes import action_probabilities, as_function
+from crm_tutorial.worlds.features import action_names
+from crm_tutorial.worlds.product import split
 
 
 class Layer(NamedTuple):

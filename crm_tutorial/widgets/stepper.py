@@ -13,15 +13,16 @@ from crm_tutorial.events import Event, name_of
 from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.machine.labels import LabellingFunction, detect
 from crm_tutorial.views import panels as html
-from crm_tutorial.views.fan import draw_counterfactuals
-from crm_tutorial.views.frame import draw_machine_after, draw_world_after
-from crm_tutorial.views.logs import episode_table
+from crm_tutorial.views.episodes import (
+    draw_counterfactuals,
+    draw_machine_after,
+    draw_world_after,
+    episode_table,
+)
 from crm_tutorial.views.picture import PAGE_WIDTH, SMALLEST_ZOOM, Picture, fit_to_page
 from crm_tutorial.widgets.base import CourseWidget, row
-from crm_tutorial.worlds.episodes import Episode
-from crm_tutorial.worlds.parts import product_of, world_of
-from crm_tutorial.worlds.policies import as_function, behind_encoding
-from crm_tutorial.worlds.product import CrossProduct
+from crm_tutorial.worlds.episodes import Episode, as_function, behind_encoding
+from crm_tutorial.worlds.product import CrossProduct, product_of, world_of
 from crm_tutorial.worlds.unwrapping import copy_of
 
 PANELS = ("events", "machine", "reward", "log", "counterfactuals")

@@ -11,7 +11,7 @@ from crm_tutorial import views
 from crm_tutorial.experiments.many import train_many
 from crm_tutorial.experiments.results import Results
 from crm_tutorial.widgets.base import CourseWidget, row
-from crm_tutorial.worlds.parts import product_of
+from crm_tutorial.worlds.product import product_of
 
 # setting: (label, symbol, default, lowest, highest, step)
 SLIDERS = {

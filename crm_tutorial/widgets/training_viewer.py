@@ -12,20 +12,18 @@ import numpy as np
 
 from crm_tutorial.agents.base import TabularAgent
 from crm_tutorial.common.observations import as_tuple
-from crm_tutorial.exact.batches import value_policies
 from crm_tutorial.exact.bound import TOLERABLE, Bound
-from crm_tutorial.exact.chains import Matrices
-from crm_tutorial.exact.model import UNREACHED
+from crm_tutorial.exact.chains import Matrices, value_policies
+from crm_tutorial.exact.model import UNREACHED, with_policy
 from crm_tutorial.exact.solver import solve_within
-from crm_tutorial.exact.tabulate import with_policy
 from crm_tutorial.progress import progress_bar
 from crm_tutorial.views import panels as html
 from crm_tutorial.views.picture import Picture, side_by_side
 from crm_tutorial.views.progress_curve import draw_progress
 from crm_tutorial.views.values import draw_q_values, layers_of, legal_q_values, pages_of
 from crm_tutorial.widgets.base import CourseWidget, row
-from crm_tutorial.worlds.looks import scene_of
-from crm_tutorial.worlds.parts import split, world_of
+from crm_tutorial.worlds.features import scene_of
+from crm_tutorial.worlds.product import split, world_of
 
 FRAMES, PAGES, RECENT = 40, 4, 20
 

@@ -10,8 +10,7 @@ from crm_tutorial.common.arguments import check_probability
 from crm_tutorial.common.observations import State, as_tuple
 from crm_tutorial.events import as_enum, make_events
 from crm_tutorial.machine.labels import LabellingFunction
-from crm_tutorial.worlds.base import Outcome, TabularWorld
-from crm_tutorial.worlds.scene import DIRECTIONS, Cell, Scene
+from crm_tutorial.worlds.base import DIRECTIONS, Cell, Outcome, Scene, TabularWorld
 
 MAX_CELLS = 2_000_000
 

@@ -9,7 +9,7 @@ from crm_tutorial.common.arguments import check_environment
 from crm_tutorial.common.observations import snapshot
 from crm_tutorial.events import event_names
 from crm_tutorial.machine.labels import LabellingFunction, RandomLabels, detect
-from crm_tutorial.worlds.parts import product_of
+from crm_tutorial.worlds.product import product_of
 from crm_tutorial.worlds.unwrapping import Env, plain_action
 
 Info = dict[str, Any]

@@ -10,9 +10,8 @@ from crm_tutorial.common.observations import as_tuple
 from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.machine.edges import Table
 from crm_tutorial.machine.labels import LabellingFunction
-from crm_tutorial.worlds.base import Outcome, TabularWorld
+from crm_tutorial.worlds.base import DIRECTIONS, Outcome, Scene, TabularWorld
 from crm_tutorial.worlds.product import CrossProduct
-from crm_tutorial.worlds.scene import DIRECTIONS, Scene
 
 ROWS, COLUMNS = 3, 7
 A_CELL, C_CELL = (1, 1), (1, 5)

@@ -15,8 +15,7 @@ import numpy as np
 
 from crm_tutorial.common.arguments import count_actions
 from crm_tutorial.common.observations import as_tuple, from_tuple
-from crm_tutorial.worlds.parts import all_layers
-from crm_tutorial.worlds.product import CrossProduct
+from crm_tutorial.worlds.product import CrossProduct, all_layers
 from crm_tutorial.worlds.unwrapping import Env, NoModel, copy_of, only_watches
 
 

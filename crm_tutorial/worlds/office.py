@@ -6,10 +6,9 @@ from typing import Any
 
 from crm_tutorial.machine.core import RewardMachine
 from crm_tutorial.machine.edges import END, Edge
-from crm_tutorial.worlds.base import Outcome, TabularWorld
+from crm_tutorial.worlds.base import DIRECTIONS, Cell, Outcome, Scene, TabularWorld
 from crm_tutorial.worlds.grid import CellLabels
 from crm_tutorial.worlds.product import CrossProduct
-from crm_tutorial.worlds.scene import DIRECTIONS, Cell, Scene
 
 WIDTH, HEIGHT = 12, 9
 PLACES = {

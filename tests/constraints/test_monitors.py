@@ -21,11 +21,8 @@ from crm_tutorial import (
     solve,
 )
 from crm_tutorial.constraints.monitors import Constraint, CumulativeCost
-from crm_tutorial.constraints.wrappers import (
-    BaseConstraintEnv,
-    CumulativeCostEnv,
-    LabelledEnv,
-)
+from crm_tutorial.constraints.wrappers import BaseConstraintEnv, CumulativeCostEnv
+from crm_tutorial.worlds.labelled import LabelledEnv
 
 
 def everywhere(obs):

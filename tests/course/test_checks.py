@@ -14,7 +14,7 @@ from crm_tutorial import CrossProduct, OfficeWorld, solve
 from crm_tutorial.course import checks
 from crm_tutorial.course.checks.lesson07 import mix_ups
 from crm_tutorial.course.exercise import find_exercise
-from crm_tutorial.course.expect import same
+from crm_tutorial.course.values import same
 from crm_tutorial.exact import explorer
 
 NOTEBOOKS = runpy.run_path(str(Path(__file__).with_name("test_exercise_notebooks.py")))

@@ -17,15 +17,9 @@ from crm_tutorial import (
 from crm_tutorial.course import assistant, check, hint, progress
 from crm_tutorial.course.catalogue import COURSE
 from crm_tutorial.course.exercise import find_exercise
-from crm_tutorial.course.expect import (
-    expect_function,
-    expect_trace,
-    same,
-    show,
-    show_input,
-    transitions_of,
-)
+from crm_tutorial.course.expect import expect_function, expect_trace, transitions_of
 from crm_tutorial.course.judging import Exercise, Wrong
+from crm_tutorial.course.values import same, show, show_input
 
 
 @pytest.fixture(autouse=True)

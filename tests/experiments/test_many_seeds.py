@@ -33,7 +33,7 @@ from crm_tutorial import (
     train_many,
 )
 from crm_tutorial.common.observations import as_tuple
-from crm_tutorial.exact import batches
+from crm_tutorial.exact import chains
 from crm_tutorial.exact.explorer import build_model
 from crm_tutorial.experiments import kernel, trainer
 from crm_tutorial.views import plot_curves
@@ -266,7 +266,7 @@ def test_a_seed_ignores_other_seeds_workers_and_pauses(monkeypatch):
     env, settings = round_trip(), PAPER | {"steps": 6_000, "counterfactual": True}
     together = train_many(env, iter([9, 5, 2]), workers=3, **settings)
     monkeypatch.setattr(trainer, "UPDATES_PER_CALL", 1_000)
-    monkeypatch.setattr(batches, "STATES_PER_SOLVE", 200)
+    monkeypatch.setattr(chains, "STATES_PER_SOLVE", 200)
     alone = train_many(env, [5], workers=1, **settings)
     assert together.q_tables[1] == alone.q_tables[0] != together.q_tables[0]
     for curve in CURVES:

@@ -18,7 +18,7 @@ from crm_tutorial import (
     train_many,
 )
 from crm_tutorial.deep import DQNAgent
-from crm_tutorial.experiments.statistics import bootstrap_interval
+from crm_tutorial.experiments.results import bootstrap_interval
 from crm_tutorial.inference import InferringAgent
 from crm_tutorial.views import plot_curves, results_table
 

@@ -4,7 +4,7 @@ import re
 
 from crm_tutorial import GridWorld
 from crm_tutorial.views import draw_allowed_moves
-from crm_tutorial.worlds.looks import action_names
+from crm_tutorial.worlds.features import action_names
 
 RIGHT, LEFT = "0", "180"
 

@@ -16,8 +16,9 @@ from crm_tutorial.course.checks.walks import (
     observe_walk,
 )
 from crm_tutorial.course.exercise import exercise
-from crm_tutorial.course.expect import expect_function, expect_prediction, plain, show
+from crm_tutorial.course.expect import expect_function, expect_prediction
 from crm_tutorial.course.judging import Wrong, case
+from crm_tutorial.course.values import plain, show
 from crm_tutorial.views import draw_path
 from crm_tutorial.worlds.letter import A_CELL, C_CELL, COLUMNS, ROWS
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from crm_tutorial import CountingRewardMachine, Edge, Symbol, run_trace
 from crm_tutorial.course.exercise import exercise
-from crm_tutorial.course.expect import expect_machine, expect_prediction, plain, same
+from crm_tutorial.course.expect import expect_machine, expect_prediction
+from crm_tutorial.course.values import plain, same
 from crm_tutorial.events import make_events
 
 Dungeon = make_events(["KEY", "DOOR", "LAVA", "COIN"])

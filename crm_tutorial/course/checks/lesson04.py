@@ -29,8 +29,9 @@ from crm_tutorial.course.checks.walks import (
     observe_walk,
 )
 from crm_tutorial.course.exercise import exercise
-from crm_tutorial.course.expect import expect_function, expect_prediction, same, show
+from crm_tutorial.course.expect import expect_function, expect_prediction
 from crm_tutorial.course.judging import Wrong, case
+from crm_tutorial.course.values import same, show
 from crm_tutorial.exact.explorer import build_model
 from crm_tutorial.machine.edges import END
 from crm_tutorial.machine.traces import replay

@@ -10,9 +10,8 @@ from crm_tutorial.course.expect import (
     expect_function,
     expect_prediction,
     expect_updates,
-    plain,
-    same,
 )
+from crm_tutorial.course.values import plain, same
 
 ROUNDING = 0.006  # answers are given to two decimal places
 TERMINAL = (

@@ -17,8 +17,9 @@ from crm_tutorial import (
 from crm_tutorial.course.checks.machines import Pasteable
 from crm_tutorial.course.checks.traces import expect_examples, one_at_a_time, total
 from crm_tutorial.course.exercise import exercise
-from crm_tutorial.course.expect import expect_function, expect_machine, same, show
+from crm_tutorial.course.expect import expect_function, expect_machine
 from crm_tutorial.course.judging import Wrong
+from crm_tutorial.course.values import same, show
 from crm_tutorial.machine.edges import END
 from crm_tutorial.worlds.episodes import Episode
 

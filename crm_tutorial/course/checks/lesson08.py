@@ -19,14 +19,9 @@ from crm_tutorial import (
 from crm_tutorial.course.checks.agreement import agree
 from crm_tutorial.course.checks.traces import one_at_a_time, total
 from crm_tutorial.course.exercise import exercise
-from crm_tutorial.course.expect import (
-    expect_function,
-    expect_prediction,
-    plain,
-    same,
-    show,
-)
+from crm_tutorial.course.expect import expect_function, expect_prediction
 from crm_tutorial.course.judging import Wrong, case
+from crm_tutorial.course.values import plain, same, show
 from crm_tutorial.events import name_of
 from crm_tutorial.machine.edges import END
 from crm_tutorial.machine.traces import names_by_step

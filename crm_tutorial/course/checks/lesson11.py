@@ -21,8 +21,9 @@ from crm_tutorial.algebra import (
 from crm_tutorial.algebra.terms import is_simplified
 from crm_tutorial.algebra.values import find_disagreement
 from crm_tutorial.course.exercise import exercise
-from crm_tutorial.course.expect import expect_machine, expect_prediction, same, show
+from crm_tutorial.course.expect import expect_machine, expect_prediction
 from crm_tutorial.course.judging import Wrong, case
+from crm_tutorial.course.values import same, show
 from crm_tutorial.machine.edges import END
 
 MOST_NODES = 15

@@ -22,20 +22,20 @@ from crm_tutorial.course.checks.agreement import agree
 from crm_tutorial.course.checks.machines import expect_task
 from crm_tutorial.course.checks.traces import expect_examples
 from crm_tutorial.course.exercise import exercise
-from crm_tutorial.course.expect import expect_labels, expect_machine, show
+from crm_tutorial.course.expect import expect_labels, expect_machine
 from crm_tutorial.course.judging import Wrong
+from crm_tutorial.course.values import show
 from crm_tutorial.exact.chains import Matrices, best_policy
 from crm_tutorial.exact.explorer import build_model
-from crm_tutorial.exact.model import Model, TooLarge
+from crm_tutorial.exact.model import Model, TooLarge, with_policy
 from crm_tutorial.exact.solver import Solution
-from crm_tutorial.exact.tabulate import with_policy
 from crm_tutorial.machine.edges import END
 from crm_tutorial.machine.formulas import atoms
 from crm_tutorial.machine.traces import replay
 from crm_tutorial.views import draw_episode, draw_machine, draw_world
 from crm_tutorial.views.errors import describe_error
-from crm_tutorial.worlds.parts import time_limit, world_of
-from crm_tutorial.worlds.policies import IllegalAction
+from crm_tutorial.worlds.episodes import IllegalAction
+from crm_tutorial.worlds.product import time_limit, world_of
 from crm_tutorial.worlds.unwrapping import Env, copy_of
 
 CHOOSE = 1  # One project is full marks.

@@ -10,8 +10,9 @@ from crm_tutorial import (
     play,
 )
 from crm_tutorial.course.exercise import exercise
-from crm_tutorial.course.expect import expect_function, expect_prediction, same, show
+from crm_tutorial.course.expect import expect_function, expect_prediction
 from crm_tutorial.course.judging import Wrong, case
+from crm_tutorial.course.values import same, show
 from crm_tutorial.inference import infer_machine, record
 from crm_tutorial.inference.views import describe
 from crm_tutorial.machine.traces import names_by_step, write_trace

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from crm_tutorial.course.exercise import Wrong, case, exercise
-from crm_tutorial.course.expect import expect_function, expect_prediction, same, show
+from crm_tutorial.course.exercise import exercise
+from crm_tutorial.course.expect import expect_function, expect_prediction
+from crm_tutorial.course.judging import Wrong, case
+from crm_tutorial.course.values import same, show
 from crm_tutorial.deep.encoding import one_hot
 
 

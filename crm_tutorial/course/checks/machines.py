@@ -5,10 +5,10 @@ from typing import Any, Self
 import gymnasium as gym
 
 from crm_tutorial import CountingRewardMachine, CrossProduct
-from crm_tutorial.course.expect import show, show_input
 from crm_tutorial.course.judging import Wrong
+from crm_tutorial.course.values import show, show_input
 from crm_tutorial.machine.edges import CheckedEdge
-from crm_tutorial.worlds.parts import product_of
+from crm_tutorial.worlds.product import product_of
 
 
 class Pasteable(CountingRewardMachine):

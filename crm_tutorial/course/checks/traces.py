@@ -5,8 +5,8 @@ from numbers import Real
 from typing import Any
 
 from crm_tutorial import CountingRewardMachine, run_trace
-from crm_tutorial.course.expect import same, show, show_input
 from crm_tutorial.course.judging import Wrong, case
+from crm_tutorial.course.values import same, show, show_input
 from crm_tutorial.machine.traces import read_trace
 
 
