@@ -7,7 +7,7 @@ from enum import Enum, EnumType
 from functools import cache
 from typing import Any, cast
 
-from crm_tutorial.machine.errors import MachineError, WrongArguments
+from crm_tutorial.machine.errors import MachineError
 
 Event = Enum | str
 
@@ -24,7 +24,7 @@ def event_set(events: Any) -> frozenset[Any]:
             return frozenset(event for event, value in events.items() if value)
     elif isinstance(events, Iterable) and not isinstance(events, (str, bytes)):
         return frozenset(events)
-    raise WrongArguments(
+    raise MachineError(
         f"The events are {events!r:.80}. Give a set, even of one event or none, such "
         'as {Symbol.A}, {"A"} or set(), or a dictionary of {event: True or False}.'
     )
@@ -38,7 +38,7 @@ def event_names(events: Any) -> frozenset[str]:
 def name_of(event: Event) -> str:
     """Return the name of an event, which is a member of an Enum or a name already."""
     if not isinstance(event, Event):
-        raise WrongArguments(
+        raise MachineError(
             f"{event!r:.80} is not an event. Give a member of an Enum, or its name."
         )
     return event.name if isinstance(event, Enum) else event
@@ -55,7 +55,7 @@ def members_of(known: type[Enum], events: Any) -> frozenset[Enum]:
         if (name := name_of(event)) in members:
             found.add(members[name])
         elif not set(members) <= set(getattr(type(event), "__members__", ())):
-            raise WrongArguments(unknown_event(name, known, "The machine"))
+            raise MachineError(unknown_event(name, known, "The machine"))
     return frozenset(found)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any, Self
 
 from crm_tutorial.agents import saving
@@ -31,11 +32,24 @@ RATES = ("epsilon", "learning_rate")
 STEPS_BEFORE_JUDGING = 30  # whether states recur
 
 
+def _read_only(name: str) -> Any:
+    """Return a property for a setting that is built into an agent's table."""
+
+    def refuse(agent: Any, value: Any) -> None:
+        raise AttributeError(
+            f"{name} is built into the agent's table, so it cannot be changed. Make a "
+            f"new agent with {name}=."
+        )
+
+    return property(attrgetter(f"_{name}"), refuse)
+
+
 class TabularAgent(Agent):
     """Base class of tabular agents. `QLearningAgent` explains the arguments."""
 
     saved_kind: str  # the library's class that can load this one's files
     counterfactual = False
+    view, initial_q = _read_only("view"), _read_only("initial_q")
 
     def __init__(
         self,
@@ -105,24 +119,6 @@ class TabularAgent(Agent):
     def shaping(self, shaping: Shaping) -> None:
         self.shaper = Shaper(self.env, shaping, self.discount_factor)
         self._shaping = shaping
-
-    @property
-    def view(self) -> View:
-        """What the agent sees. It keys the table, so it cannot be changed."""
-        return self._view
-
-    @view.setter
-    def view(self, view: View) -> None:
-        raise _fixed("view")
-
-    @property
-    def initial_q(self) -> float:
-        """The value of whatever has not been tried. It cannot be changed."""
-        return self._initial_q
-
-    @initial_q.setter
-    def initial_q(self, value: float) -> None:
-        raise _fixed("initial_q")
 
     def _set_rate(self, name: str, rate: Rate) -> float:
         value = rate_at(name, rate, len(self.returns))
@@ -271,10 +267,3 @@ def rate_at(name: str, rate: Rate, episode: int) -> float:
             f"{name}({episode}) divides by zero. Episodes count from 0, so write "
             "1 / (episode + 1)."
         ) from None
-
-
-def _fixed(name: str) -> AttributeError:
-    return AttributeError(
-        f"{name} is built into the agent's table, so it cannot be changed. Make a new "
-        f"agent with {name}=."
-    )

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from crm_tutorial.common.observations import State, as_tuple
 from crm_tutorial.steps import Experience, take_apart
 from crm_tutorial.worlds.product import require_product
+from crm_tutorial.worlds.unwrapping import Env
 
 Shaping = bool | Mapping[Any, float]
 
@@ -17,7 +17,7 @@ Shaping = bool | Mapping[Any, float]
 class Shaper:
     """Adds `gamma * potential(next) - potential(now)` to the reward of each step."""
 
-    def __init__(self, env: gym.Env[Any, Any], shaping: Shaping, gamma: float) -> None:
+    def __init__(self, env: Env, shaping: Shaping, gamma: float) -> None:
         self.gamma, self.counters = gamma, 0
         self.table: dict[State, float] = {}
         if not shaping:

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 FilePath = str | os.PathLike[str]
 ENOUGH_TO_TELL = 65_536  # bytes
@@ -42,7 +43,7 @@ def write_whole(path: FilePath, content: str | bytes) -> None:
         os.replace(draft, path)
 
 
-def refuse_other_work(path: FilePath, kind: str, is_one: Callable[[str], bool]) -> None:
+def refuse_other_work(path: FilePath, kind: str, is_one: Callable[[str], Any]) -> None:
     """Raise unless `path` is new, is empty, or holds an earlier file of this kind.
 
     `is_one` tells from the text that the file starts with.

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from contextlib import suppress
 from typing import Any
 
 import gymnasium as gym
@@ -17,7 +16,7 @@ from crm_tutorial.exact.solver import optimal_values
 from crm_tutorial.machine.compare import guards_at
 from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.machine.edges import END, CheckedEdge, Counters
-from crm_tutorial.machine.errors import ImpossibleStep, MachineError
+from crm_tutorial.machine.errors import MachineError
 from crm_tutorial.machine.formulas import TooHard, first_matches
 from crm_tutorial.worlds.base import Outcome
 
@@ -82,11 +81,10 @@ class _PickYourEvents(gym.Env[State, Any]):
     def outcomes(self, obs: State, action: int) -> list[Outcome]:
         moves: list[Outcome] = []
         for edge in self.edges_that_can_fire(obs[0], tuple(map(bool, obs[1:]))):
-            with suppress(ImpossibleStep):
-                c = edge.apply(obs[1:])
-                if all(map(operator.le, c, self.bounds)):
-                    reward = edge.constant_reward or 0.0
-                    moves.append((1.0, (edge.target, *c), reward, edge.target == END))
+            c = tuple(map(operator.add, obs[1:], edge.change))
+            if all(0 <= n <= most for n, most in zip(c, self.bounds, strict=True)):
+                reward = edge.constant_reward or 0.0
+                moves.append((1.0, (edge.target, *c), reward, edge.target == END))
         return [moves[action % len(moves)] if moves else (1.0, obs, 0.0, True)]
 
     def edges_that_can_fire(self, u: int, nonzero: Counters) -> list[CheckedEdge]:

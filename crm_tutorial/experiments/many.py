@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import cloudpickle
-import gymnasium as gym
 import joblib
 import numpy as np
 
@@ -87,12 +86,35 @@ def train_many(
             bound = Bound(task, max_count, max_states, imagines)
         except NoModel:
             evaluation_episodes = EVALUATION_EPISODES
-    if bound and agent is None:
-        return _train_compiled(untrained, bound, seeds, stops, gamma, workers, progress)
     experiment = Experiment(
         env, kind, settings, stops, gamma, bound, evaluation_episodes
     )
-    return train_in_processes(experiment, seeds, workers, progress)
+    if bound is None or agent is not None:
+        return train_in_processes(experiment, seeds, workers, progress)
+    return _train_compiled(untrained, experiment, seeds, workers, progress)
+
+
+def _train_compiled(
+    agent: Any, experiment: Any, seeds: list[int], workers: int | None, progress: bool
+) -> Results:
+    from crm_tutorial.experiments.trainer import PassedBound, Trainer  # it loads numba
+
+    # An agent that learns in another way than Q-learning supplies its own trainer.
+    make_trainer = getattr(type(agent), "make_trainer", Trainer)
+    bound, stops = experiment.bound, experiment.checkpoints
+
+    def attempt(model: Model) -> tuple[Any, float]:
+        trainer = make_trainer(agent, model, stops, experiment.gamma)
+        with progress_bar(len(seeds) * int(stops[-1]), "step", progress) as bar:
+            bar.unit_scale = True  # 3.00M reads better than 3000000
+            try:
+                return trainer.train(seeds, workers, bar, bound)
+            except PassedBound:
+                if bound.is_given:
+                    raise
+                return None, math.inf
+
+    return bound.settle(attempt, cure=CURE)
 
 
 def _agent_class(agent: Any, counterfactual: bool, hierarchical: bool) -> Any:
@@ -110,36 +132,8 @@ def _agent_class(agent: Any, counterfactual: bool, hierarchical: bool) -> Any:
     return agent
 
 
-def _train_compiled(
-    agent: Any,
-    bound: Bound,
-    seeds: list[int],
-    stops: np.ndarray,
-    gamma: float,
-    workers: int | None,
-    progress: bool,
-) -> Results:
-    from crm_tutorial.experiments.trainer import PassedBound, Trainer  # it loads numba
-
-    # An agent that learns in another way than Q-learning supplies its own trainer.
-    make_trainer = getattr(type(agent), "make_trainer", Trainer)
-
-    def attempt(model: Model) -> tuple[Any, float]:
-        trainer = make_trainer(agent, model, stops, gamma)
-        with progress_bar(len(seeds) * int(stops[-1]), "step", progress) as bar:
-            bar.unit_scale = True  # 3.00M reads better than 3000000
-            try:
-                return trainer.train(seeds, workers, bar, bound)
-            except PassedBound:
-                if bound.is_given:
-                    raise
-                return None, math.inf
-
-    return bound.settle(attempt, cure=CURE)
-
-
 def sweep(
-    env: gym.Env[Any, Any],
+    env: Env,
     grid: Mapping[str, Iterable[Any]],
     *,
     progress: bool = True,

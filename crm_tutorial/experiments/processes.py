@@ -10,7 +10,7 @@ import numpy as np
 from crm_tutorial.common.arguments import warn_caller
 from crm_tutorial.exact.bound import Bound
 from crm_tutorial.exact.solver import evaluate, evaluate_within, solve_within
-from crm_tutorial.experiments.results import Results, make_results
+from crm_tutorial.experiments.results import Results, SeedRun
 from crm_tutorial.progress import progress_bar
 from crm_tutorial.worlds.episodes import as_function, behind_encoding
 from crm_tutorial.worlds.unwrapping import Env, copy_of
@@ -47,7 +47,7 @@ class Run:
         self.tally = np.zeros((len(experiment.checkpoints), 3))  # as the kernel's
         self.agent: Any = None
 
-    def train(self) -> Self:
+    def train(self) -> SeedRun:
         """Train in one call of `learn`, so that no checkpoint interrupts an episode."""
         experiment = self.experiment
         env: Any = copy_of(experiment.env)
@@ -64,7 +64,7 @@ class Run:
                 f"learn(total_steps={total}) took only {self.steps} steps. It must "
                 "take them all, in the environment that the agent was given."
             )
-        return self
+        return SeedRun(self.seed, self.values, self.tally, self)
 
     def measure_if_due(self) -> None:
         """Value the greedy policy, if the agent has just learned from a checkpoint."""
@@ -129,7 +129,7 @@ def train_in_processes(
         batch_size=1,
         max_nbytes=None,  # or large arrays would arrive read-only
     )
-    runs: dict[int, Run] = {}
+    runs: dict[int, SeedRun] = {}
     try:
         with progress_bar(len(seeds), "seed", progress) as bar:
             jobs = (joblib.delayed(Run(experiment, seed).train)() for seed in seeds)
@@ -141,13 +141,6 @@ def train_in_processes(
             raise
         warn_caller(f"Stopped. The results hold {len(runs)} of {len(seeds)} seeds.")
     finished = [runs[seed] for seed in seeds if seed in runs]
-    return make_results(
-        [run.seed for run in finished],
-        experiment.checkpoints,
-        np.array([run.values for run in finished]),
-        np.array([run.tally for run in finished]),
-        optimum,
-        finished,
-        experiment.episodes,
-        interrupted=len(finished) < len(seeds),
-    )
+    interrupted = len(finished) < len(seeds)
+    steps, episodes = experiment.checkpoints, experiment.episodes
+    return Results(finished, steps, optimum, episodes, interrupted)

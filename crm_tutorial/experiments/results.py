@@ -2,16 +2,15 @@
 
 import csv
 import io
-import os
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from crm_tutorial.agents.tables import QTable
-from crm_tutorial.common.files import refuse_other_work, write_whole
+from crm_tutorial.common.files import FilePath, refuse_other_work, write_whole
 from crm_tutorial.common.observations import State, checked_state
 from crm_tutorial.worlds.masks import actions_in
 
@@ -57,7 +56,15 @@ def bootstrap_interval(by_seed: np.ndarray, statistic: str) -> Interval:
     return Interval(*np.where(known, [function(values, axis=0), low, high], np.nan))
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+class SeedRun(NamedTuple):
+    """What training one seed gave."""
+
+    seed: int
+    values: Any  # of the greedy policy, at each checkpoint
+    tally: np.ndarray  # since the one before: reward, episodes finished, their returns
+    learned: Any  # it has q_table() and policy()
+
+
 class Results:
     """Learning curves, with a row for each of `seeds` and a column for each of `steps`.
 
@@ -74,15 +81,22 @@ class Results:
     No curve includes shaping.
     """
 
-    seeds: list[int]
-    steps: np.ndarray
-    greedy_values: np.ndarray
-    episode_returns: np.ndarray
-    reward_per_step: np.ndarray
-    optimum: float
-    _learned: list[Any]  # each has q_table() and policy()
-    evaluation_episodes: int | None = None
-    interrupted: bool = False
+    def __init__(
+        self,
+        runs: list[SeedRun],
+        steps: np.ndarray,
+        optimum: float,
+        evaluation_episodes: int | None = None,
+        interrupted: bool = False,
+    ) -> None:
+        self.seeds, self.steps = [run.seed for run in runs], steps
+        self.greedy_values = np.array([run.values for run in runs])
+        reward, episodes, returns = np.stack([run.tally.T for run in runs], axis=1)
+        self.episode_returns = returns / np.where(episodes, episodes, np.nan)
+        self.reward_per_step = reward / np.diff(steps, prepend=0)
+        self.optimum, self.evaluation_episodes = optimum, evaluation_episodes
+        self.interrupted = interrupted
+        self._learned = [run.learned for run in runs]
 
     @property
     def exact(self) -> bool:
@@ -127,16 +141,11 @@ class Results:
 
         return plot_curves({statistic: self}, statistic=statistic)
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
+    def to_csv(self, path: FilePath) -> None:
         """Write a line per seed and checkpoint. Only an earlier export is replaced."""
         header = ",".join(COLUMNS)
-        refuse_other_work(
-            path,
-            "an export of results",
-            lambda text: (
-                text.partition("\n")[0].strip().removesuffix(",method") == header
-            ),
-        )
+        is_export = re.compile(rf"{header}(,method)?\s*(\n|$)").match
+        refuse_other_work(path, "an export of results", is_export)
         curves = (self.greedy_values, self.episode_returns, self.reward_per_step)
         writer = csv.writer(table := io.StringIO())
         writer.writerow([*COLUMNS, "method"])
@@ -151,33 +160,6 @@ class Results:
             f"<Results: {len(self.seeds)} seed(s) of {self.steps[-1]:,} steps, median "
             f"value {np.median(self.greedy_values[:, -1]):.3f}{against}>"
         )
-
-
-def make_results(
-    seeds: list[int],
-    steps: np.ndarray,
-    values: np.ndarray,
-    tallies: np.ndarray,
-    optimum: float,
-    learned: list[Any],
-    evaluation_episodes: int | None = None,
-    interrupted: bool = False,
-) -> Results:
-    """Turn each checkpoint's (reward, episodes, their returns) into averages."""
-    reward, episodes, returns = np.moveaxis(tallies, 2, 0)
-    mean_returns = returns / np.where(episodes, episodes, np.nan)
-    per_step = reward / np.diff(steps, prepend=0)
-    return Results(
-        seeds,
-        steps,
-        values,
-        mean_returns,
-        per_step,
-        optimum,
-        learned,
-        evaluation_episodes,
-        interrupted,
-    )
 
 
 class Layout(NamedTuple):

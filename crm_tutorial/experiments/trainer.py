@@ -16,7 +16,7 @@ from crm_tutorial.exact.bound import Bound
 from crm_tutorial.exact.chains import Matrices, best_policy, value_policies
 from crm_tutorial.exact.model import Model
 from crm_tutorial.experiments import kernel
-from crm_tutorial.experiments.results import Layout, Learned, Results, make_results
+from crm_tutorial.experiments.results import Layout, Learned, Results, SeedRun
 from crm_tutorial.steps import join
 from crm_tutorial.worlds.product import product_of, time_limit
 
@@ -164,17 +164,9 @@ class Trainer:
             self.stop.set()
             pool.shutdown(cancel_futures=True)
 
-        learned, tallies, totals = zip(*(job.result() for job in jobs), strict=True)
-        values, errors = np.moveaxis(np.array(totals), 2, 0)
-        results = make_results(
-            seeds,
-            self.task.checkpoints,
-            values,
-            np.array(tallies),
-            float(optimum),
-            list(learned),
-        )
-        return results, max(error, errors.max())
+        runs, errors = zip(*(job.result() for job in jobs), strict=True)
+        results = Results(list(runs), self.task.checkpoints, float(optimum))
+        return results, max(error, *errors)
 
     def _train(self, seed: int, done: list[int], index: int) -> Any:
         run, steps = self.new_run(seed), int(self.task.checkpoints[-1])
@@ -190,10 +182,10 @@ class Trainer:
                     "with the environment's max_steps."
                 )
             done[index] = step
-        totals = value_policies(
+        values, errors = value_policies(
             self.judged, run.policies, self.gamma, self.uncertainty, self.stop
-        )
-        return self.learned(run), run.tally, totals
+        ).T
+        return SeedRun(seed, values, run.tally, self.learned(run)), errors.max()
 
 
 class _SayCompiling(event.Listener):

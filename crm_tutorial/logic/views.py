@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-import gymnasium as gym
-
 from crm_tutorial.views.grid import MARGIN, Board, arrow
 from crm_tutorial.views.picture import (
     GREY,
@@ -20,10 +18,11 @@ from crm_tutorial.views.picture import (
 from crm_tutorial.views.values import Layer, layers_of, pages_of
 from crm_tutorial.worlds.base import DIRECTIONS
 from crm_tutorial.worlds.masks import legal_actions
+from crm_tutorial.worlds.unwrapping import Env
 
 
 def draw_allowed_moves(
-    env: gym.Env[Any, Any], configurations: Sequence[Any] | None = None
+    env: Env, configurations: Sequence[Any] | None = None
 ) -> Picture:
     """Draw the legal moves in each cell, and cross out the cells that they never reach.
 
@@ -36,7 +35,7 @@ def draw_allowed_moves(
     return side_by_side(*pictures, per_row=max(1, int(PAGE_WIDTH // pictures[0].width)))
 
 
-def _draw_layer(env: gym.Env[Any, Any], layer: Layer) -> Picture:
+def _draw_layer(env: Env, layer: Layer) -> Picture:
     scene, names = layer.scene, layer.action_names
     board, shapes = Board(scene, layer.title, width=420), ""
     length = board.size * 0.38

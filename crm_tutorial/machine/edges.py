@@ -13,7 +13,7 @@ from crm_tutorial.machine.errors import (
     ImpossibleStep,
     MachineError,
     MachineWarning,
-    WrongArguments,
+    located,
     no_edge,
     place,
 )
@@ -94,20 +94,16 @@ class CheckedEdge(NamedTuple):
         """Say whether this edge leaves all of these counters at zero or above."""
         return all(n + dn >= 0 for n, dn in zip(c, self.change, strict=True))
 
-    def apply(self, c: Counters) -> Counters:
-        """Return the counters once this edge has changed them."""
+    def apply(self, c: Counters, index: int | None = None) -> Counters:
+        """Return the counters after this edge, which is number `index` of its state."""
         if not self.can_apply(c):
-            raise self.below_zero(c)
+            raise ImpossibleStep(
+                f"{place(self.source, self.guard)}: adding {self.change} to the "
+                f"counters {tuple(map(int, c))} would take one below zero. Test that "
+                "counter with NZ in this guard, and add an edge for Z.",
+                at=None if index is None else (self.source, index),
+            )
         return tuple(int(n) + dn for n, dn in zip(c, self.change, strict=True))
-
-    def below_zero(self, c: Counters, index: int | None = None) -> ImpossibleStep:
-        """Return the error for counters too low for edge `index` of its state."""
-        return ImpossibleStep(
-            f"{place(self.source, self.guard)}: adding {self.change} to the counters "
-            f"{tuple(map(int, c))} would take one below zero. Test that counter with "
-            "NZ in this guard, and add an edge for Z.",
-            at=None if index is None else (self.source, index),
-        )
 
 
 def checked_reward(reward: Any, u: int) -> float:
@@ -125,7 +121,7 @@ def checked_reward(reward: Any, u: int) -> float:
 def check_configuration(u: int, c: Any, running: list[int], c_0: Counters) -> None:
     """Refuse a state that is not running, or counters that do not fit."""
     if u not in running:
-        raise WrongArguments(
+        raise MachineError(
             f"State {u} is not a running state; those are {running}. Once a machine "
             "has reached -1, start again from u_0."
         )
@@ -135,7 +131,7 @@ def check_configuration(u: int, c: Any, running: list[int], c_0: Counters) -> No
 def checked_counters(c: Any, c_0: Counters) -> Counters:
     """Return counter values as a tuple, if there is a whole number for each counter."""
     if not whole_numbers(c) or len(c) != len(c_0) or min(c, default=0) < 0:
-        raise WrongArguments(
+        raise MachineError(
             f"The counter values {c!r} do not fit this machine. Give a tuple of "
             f"{len(c_0)} whole number(s) from 0 up, such as {c_0}."
         )
@@ -221,7 +217,7 @@ def check_edge(
         raise MachineError(f"{edge!r} is not an edge. Use Edge(source, guard, target).")
     source, target = edge.source, edge.target
     change = (0,) * counters if edge.change is None else edge.change
-    try:
+    with located(place(source, edge.guard)):
         if not whole_numbers((source, target)) or source < 0 or target < END:
             raise MachineError(
                 f"it goes from {source!r} to {target!r}. Number the states from 0 up. "
@@ -244,8 +240,6 @@ def check_edge(
         if edge.success is not None and target != END:
             raise MachineError("only an edge that ends the task can set success.")
         reward_fn = check_reward(edge.reward)
-    except MachineError as error:
-        raise MachineError(f"{place(source, edge.guard)}: {error}") from None
     change = tuple(map(int, change))
     return CheckedEdge(
         int(source), guard, int(target), change, reward_fn, formula, edge.success

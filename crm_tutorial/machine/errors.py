@@ -16,10 +16,6 @@ class MachineError(Fault, ValueError):
     """A machine that cannot be built, or cannot take the step it was asked to."""
 
 
-class WrongArguments(MachineError):
-    """Events, a state or counters that are not this machine's."""
-
-
 class ImpossibleStep(MachineError):
     """A step that no edge matches, or that would take a counter below zero."""
 

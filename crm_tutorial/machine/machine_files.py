@@ -96,7 +96,7 @@ def save_machine(machine: CountingRewardMachine, path: FilePath) -> None:
         )
     with located("This machine cannot be saved, as it would not load again"):
         _from_toml(text, None)
-    refuse_other_work(path, "a machine", lambda old: bool(VERSION_LINE.search(old)))
+    refuse_other_work(path, "a machine", VERSION_LINE.search)
     write_whole(path, text)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import Enum
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from crm_tutorial.events import Event, event_names, event_set, members_of
 from crm_tutorial.machine.core import CountingRewardMachine
@@ -11,24 +11,7 @@ from crm_tutorial.machine.errors import MachineError
 
 Names = frozenset[str]
 EventSet = Event | Collection[Event]
-
-
-class Reading(NamedTuple):
-    """One step of a machine: the events, the edge taken, and the counters after it."""
-
-    events: frozenset[Enum]
-    edge: CheckedEdge
-    c: Counters
-
-    @property
-    def u(self) -> int:
-        """The state after the step."""
-        return self.edge.target
-
-    @property
-    def reward(self) -> float | None:
-        """What the step paid, or None if that depends on observations."""
-        return self.edge.constant_reward
+Trace = str | Iterable[Any]  # of event sets, or of steps that were read or played
 
 
 class TraceStep(NamedTuple):
@@ -40,14 +23,14 @@ class TraceStep(NamedTuple):
     reward: float
 
 
-class Played(Protocol):
-    """A step of an episode from `play`, whose `info` has its events."""
+class Reading(NamedTuple):
+    """A `TraceStep` with its edge. A reward that needs observations is None."""
 
-    @property
-    def info(self) -> Mapping[str, Any]: ...
-
-
-Trace = str | Iterable[EventSet | Reading | TraceStep | Played]
+    events: frozenset[Enum]
+    u: int
+    c: Counters
+    reward: float | None
+    edge: CheckedEdge
 
 
 def replay(
@@ -62,7 +45,7 @@ def replay(
             return
         edge = machine.edge_taken(u, c, events)
         u, c, _ = machine.transition(u, c, events)
-        yield Reading(events, edge, c)
+        yield Reading(events, u, c, edge.constant_reward, edge)
 
 
 def run_trace(machine: CountingRewardMachine, trace: Trace) -> list[TraceStep]:

@@ -9,7 +9,7 @@ from crm_tutorial.common.files import FilePath, write_whole
 from crm_tutorial.common.observations import State, as_tuple
 from crm_tutorial.events import Event
 from crm_tutorial.machine.core import CountingRewardMachine
-from crm_tutorial.machine.traces import Trace, replay
+from crm_tutorial.machine.traces import Reading, Trace, replay
 from crm_tutorial.steps import counterfactuals, real_first
 from crm_tutorial.views.diagram import draw_machine
 from crm_tutorial.views.grid import draw_path
@@ -211,13 +211,13 @@ def trace_table(machine: CountingRewardMachine, trace: Trace) -> Table:
     """Show a machine reading a trace such as "A A B - C", one row per step."""
     steps = list(replay(machine, trace))
     rows = [
-        (
-            number,
-            event_set(step.events),
-            name_configuration((step.u, *step.c)),
-            "f(…)" if step.reward is None else step.reward,
-        )
-        for number, step in enumerate(steps, start=1)
+        (number, *reading_cells(step)) for number, step in enumerate(steps, start=1)
     ]
     paid = [number for number, step in enumerate(steps) if (step.reward or 0) > 0]
     return Table(("step", "events", "machine afterwards", "reward"), rows, lit=paid)
+
+
+def reading_cells(step: Reading) -> tuple[str, str, object]:
+    """Return what a table shows of a step's events, configuration and reward."""
+    reward = "f(…)" if step.reward is None else step.reward
+    return event_set(step.events), name_configuration((step.u, *step.c)), reward

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import gymnasium as gym
-
 from crm_tutorial.common.observations import State
 from crm_tutorial.views.panels import name_configuration
 from crm_tutorial.views.picture import (
@@ -26,6 +24,7 @@ from crm_tutorial.worlds.base import Cell, Scene, fence_ends
 from crm_tutorial.worlds.episodes import Episode
 from crm_tutorial.worlds.features import dynamics_of, scene_of
 from crm_tutorial.worlds.product import split, world_of
+from crm_tutorial.worlds.unwrapping import Env
 
 MAX_CELLS = 2_500
 MARGIN, TITLE = 20, 22
@@ -143,7 +142,7 @@ def _badge(x: float, y: float, words: str) -> str:
     return card + text(x, y - 1, words, 10, BLUE)
 
 
-def scene_at(env: gym.Env[Any, Any], obs: Any) -> Scene:
+def scene_at(env: Env, obs: Any) -> Scene:
     """Return the scene for an observation of a grid world or its cross-product."""
     scene = scene_of(world_of(env), split(env, obs)[0])
     if scene is None:
@@ -152,7 +151,7 @@ def scene_at(env: gym.Env[Any, Any], obs: Any) -> Scene:
     return scene
 
 
-def draw_world(env: gym.Env[Any, Any], obs: Any = None, title: str = "") -> Picture:
+def draw_world(env: Env, obs: Any = None, title: str = "") -> Picture:
     """Draw a grid world at an observation, by default at its start."""
     if obs is None:
         env = world_of(env).unwrapped
@@ -160,9 +159,7 @@ def draw_world(env: gym.Env[Any, Any], obs: Any = None, title: str = "") -> Pict
     return draw_scene(scene_at(env, obs), title=title)
 
 
-def draw_path(
-    env: gym.Env[Any, Any], observations: Sequence[Any], title: str = ""
-) -> Picture:
+def draw_path(env: Env, observations: Sequence[Any], title: str = "") -> Picture:
     """Draw a grid world at the last observation, with the trail through them all."""
     scenes = [scene_at(env, obs) for obs in observations]
     moves = itertools.pairwise(scene.agent for scene in scenes)

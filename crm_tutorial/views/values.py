@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
 from crm_tutorial.common.arguments import space_of
@@ -28,6 +27,7 @@ from crm_tutorial.worlds.base import DIRECTIONS, Cell, Scene
 from crm_tutorial.worlds.episodes import action_probabilities, as_function
 from crm_tutorial.worlds.features import action_names
 from crm_tutorial.worlds.product import split
+from crm_tutorial.worlds.unwrapping import Env
 
 
 class Layer(NamedTuple):
@@ -45,7 +45,7 @@ class Layer(NamedTuple):
 
 
 def layers_of(
-    env: gym.Env[Any, Any],
+    env: Env,
     configurations: Sequence[Any] | None = None,
     states: Iterable[State] | None = None,
 ) -> list[Layer]:
@@ -89,9 +89,7 @@ def _per_row(layer: Layer) -> int:
     return max(1, int(PAGE_WIDTH // layer.board().picture("", "", {}).width))
 
 
-def _chosen(
-    env: gym.Env[Any, Any], source: Any, configurations: Sequence[Any] | None
-) -> list[Layer]:
+def _chosen(env: Env, source: Any, configurations: Sequence[Any] | None) -> list[Layer]:
     # A solution lists its states. An agent's table has too few, or imagined ones.
     table = getattr(source, "q_values", None)
     layers = layers_of(
@@ -101,7 +99,7 @@ def _chosen(
 
 
 def draw_values(
-    env: gym.Env[Any, Any], source: Any, configurations: Sequence[Any] | None = None
+    env: Env, source: Any, configurations: Sequence[Any] | None = None
 ) -> Picture:
     """Draw the value and the greedy action in each cell, for an agent or a solution.
 
@@ -164,7 +162,7 @@ def _no_preference(q: np.ndarray) -> bool:
 
 
 def draw_policy(
-    env: gym.Env[Any, Any], policy: Any, configurations: Sequence[Any] | None = None
+    env: Env, policy: Any, configurations: Sequence[Any] | None = None
 ) -> Picture:
     """Draw a policy's action in each cell, or the probabilities where it is random.
 

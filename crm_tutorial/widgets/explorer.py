@@ -9,6 +9,7 @@ from crm_tutorial.machine.edges import END, Counters
 from crm_tutorial.machine.traces import Reading, Trace, read_trace, replay
 from crm_tutorial.views import panels as html
 from crm_tutorial.views.diagram import draw_machine
+from crm_tutorial.views.episodes import reading_cells
 from crm_tutorial.views.picture import Picture
 from crm_tutorial.widgets.base import CourseWidget, note, row, typed_trace
 
@@ -80,16 +81,11 @@ class MachineExplorer(CourseWidget):
         now = html.name_configuration((u, *c))
         if u == END:
             now += " (ended)"
-        rows = [
-            (
-                number,
-                html.event_set(step.events),
-                step.edge.guard.strip() or "else",
-                html.name_configuration((step.u, *step.c)),
-                "f(…)" if step.reward is None else step.reward,
-            )
-            for number, step in enumerate(self._readings, start=1)
-        ]
+        rows = []
+        for number, step in enumerate(self._readings, start=1):
+            events, after, reward = reading_cells(step)
+            guard = step.edge.guard.strip() or "else"
+            rows.append((number, events, guard, after, reward))
         headings = ("step", "events", "edge taken", "machine afterwards", "reward")
         log = html.scrolling(html.Table(headings, rows[::-1]))
         readouts = html.readouts({"configuration": now, "return": total})

@@ -23,7 +23,7 @@ from crm_tutorial.views.picture import PAGE_WIDTH, SMALLEST_ZOOM, Picture, fit_t
 from crm_tutorial.widgets.base import CourseWidget, row
 from crm_tutorial.worlds.episodes import Episode, as_function, behind_encoding
 from crm_tutorial.worlds.product import CrossProduct, product_of, world_of
-from crm_tutorial.worlds.unwrapping import copy_of
+from crm_tutorial.worlds.unwrapping import Env, copy_of
 
 PANELS = ("events", "machine", "reward", "log", "counterfactuals")
 ARROWS = {"left": "←", "up": "↑", "down": "↓", "right": "→"}
@@ -44,7 +44,7 @@ class Stepper(CourseWidget):
 
     def __init__(
         self,
-        env: gym.Env[Any, Any],
+        env: Env,
         *,
         lf: LabellingFunction[Any, Any] | None = None,
         crm: CountingRewardMachine | None = None,
@@ -262,7 +262,7 @@ def _check_arguments(env: Any, lf: Any, crm: Any, policy: Any) -> None:
         as_function(policy)
 
 
-def _with_parts(env: Any, lf: Any, crm: Any) -> gym.Env[Any, Any]:
+def _with_parts(env: Any, lf: Any, crm: Any) -> Env:
     """Put the student's own parts in the stepper's copy of the environment."""
     if product_of(env) and (lf or crm):
         if isinstance(env, gym.Wrapper):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import ipywidgets
 
 from crm_tutorial import views
@@ -12,6 +11,7 @@ from crm_tutorial.experiments.many import train_many
 from crm_tutorial.experiments.results import Results
 from crm_tutorial.widgets.base import CourseWidget, row
 from crm_tutorial.worlds.product import product_of
+from crm_tutorial.worlds.unwrapping import Env
 
 # setting: (label, symbol, default, lowest, highest, step)
 SLIDERS = {
@@ -69,7 +69,7 @@ class TrainingLab(CourseWidget):
 
     def __init__(
         self,
-        env: gym.Env[Any, Any],
+        env: Env,
         seeds: Iterable[int] = range(30),
         steps: int = 100_000,
         **settings: Any,
