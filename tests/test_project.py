@@ -75,8 +75,10 @@ def test_the_core_loads_no_topic():
 
 @pytest.mark.slow
 def test_the_core_works_with_the_topics_and_the_instructors_tools_deleted(tmp_path):
-    topics = ("algebra", "constraints", "deep", "hierarchy", "inference", "logic")
-    left_out = shutil.ignore_patterns(*topics, "noise", "instructor")
+    left_out = shutil.ignore_patterns(
+        *("algebra", "composition", "constraints", "deep", "editor", "formats"),
+        *("hierarchy", "inference", "logic", "noise", "instructor"),
+    )
     shutil.copytree(ROOT / "crm_tutorial", tmp_path / "crm_tutorial", ignore=left_out)
     code = """
 import crm_tutorial

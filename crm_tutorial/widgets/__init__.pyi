@@ -1,11 +1,11 @@
 from crm_tutorial.algebra.widgets import AlgebraExplorer as AlgebraExplorer
 from crm_tutorial.constraints.widgets import FrontierExplorer as FrontierExplorer
 from crm_tutorial.deep.widgets import FieldViewer as FieldViewer
+from crm_tutorial.editor.widgets import SpecificationEditor as SpecificationEditor
 from crm_tutorial.inference.explorer import InferenceExplorer as InferenceExplorer
 from crm_tutorial.inference.hidden_machine import HiddenMachine as HiddenMachine
 from crm_tutorial.noise.widgets import BeliefExplorer as BeliefExplorer
 from crm_tutorial.widgets.base import TrainingStopped as TrainingStopped
-from crm_tutorial.widgets.editor import SpecificationEditor as SpecificationEditor
 from crm_tutorial.widgets.explorer import MachineExplorer as MachineExplorer
 from crm_tutorial.widgets.stepper import Stepper as Stepper
 from crm_tutorial.widgets.training_lab import TrainingLab as TrainingLab

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from crm_tutorial.editor.edge_text import locate, numbered_lines
+from crm_tutorial.editor.text_box import Note
+from crm_tutorial.formats.machine_files import number_text
 from crm_tutorial.machine.core import CountingRewardMachine
-from crm_tutorial.machine.edge_text import locate, numbered_lines
 from crm_tutorial.machine.edges import END
 from crm_tutorial.machine.errors import MachineError
-from crm_tutorial.machine.machine_files import number_text
 from crm_tutorial.machine.traces import (
     Reading,
     amount_paid,
@@ -18,7 +19,6 @@ from crm_tutorial.machine.traces import (
 )
 from crm_tutorial.views.panels import amount
 from crm_tutorial.widgets.base import typed_trace
-from crm_tutorial.widgets.editor_box import Note
 
 MAX_STEPS_TOLD = 30
 

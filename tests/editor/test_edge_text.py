@@ -14,7 +14,7 @@ from crm_tutorial import (
     find_difference,
     run_trace,
 )
-from crm_tutorial.machine.edge_text import read_edges, write_edges
+from crm_tutorial.editor.edge_text import read_edges, write_edges
 
 UNUSUAL = CountingRewardMachine.from_edges(
     Symbol,

@@ -16,11 +16,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
 
+from crm_tutorial.formats.machine_files import check_writable, guard_text, number_text
 from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.machine.edges import END, Counters, Edge, check_edge
 from crm_tutorial.machine.errors import MachineError, MachineWarning
 from crm_tutorial.machine.guards import MAX_LENGTH
-from crm_tutorial.machine.machine_files import check_writable, guard_text, number_text
 
 STATE = r"(end|-1|\d{1,9})"
 EDGE = re.compile(rf"{STATE} ?(?:-+>|→) ?{STATE}(?: ?:(.*))?", re.IGNORECASE)

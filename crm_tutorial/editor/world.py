@@ -5,8 +5,8 @@ from enum import Enum
 from typing import Any
 
 from crm_tutorial.common.arguments import check_environment
+from crm_tutorial.editor.edge_text import LineError
 from crm_tutorial.events import make_events
-from crm_tutorial.machine.edge_text import LineError
 from crm_tutorial.views.grid import MAX_CELLS
 from crm_tutorial.worlds.grid import CellLabels, GridWorld
 from crm_tutorial.worlds.unwrapping import Env, copy_of

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from enum import Enum
 
 from crm_tutorial.common.files import FilePath, refuse_other_work, write_whole
+from crm_tutorial.formats.machine_files import check_writable, number_text
+from crm_tutorial.formats.task_files import MAX_BYTES, parse_task
 from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.machine.edges import END, CheckedEdge
 from crm_tutorial.machine.errors import MachineError, located
@@ -24,8 +26,6 @@ from crm_tutorial.machine.formulas import (
     substitute,
 )
 from crm_tutorial.machine.guards import MAX_LENGTH, write_guard
-from crm_tutorial.machine.machine_files import check_writable, number_text
-from crm_tutorial.machine.task_files import MAX_BYTES, parse_task
 
 MAX_CASES = 5_000
 # The start state, the list of terminal states, and the bracket of the first edge.

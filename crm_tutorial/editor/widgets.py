@@ -15,22 +15,22 @@ import ipywidgets
 from crm_tutorial.common.arguments import check_probability
 from crm_tutorial.common.files import FilePath
 from crm_tutorial.common.observations import as_tuple
+from crm_tutorial.editor.edge_text import LineError, locate, read_edges, write_edges
+from crm_tutorial.editor.examples import check_examples, write_examples
+from crm_tutorial.editor.text_box import Note, TextBox
+from crm_tutorial.editor.world import Setting
 from crm_tutorial.exact.bound import Unsettled
 from crm_tutorial.exact.model import TooLarge
 from crm_tutorial.exact.solver import Solution, solve
+from crm_tutorial.formats.machine_files import own_samples, save_machine
 from crm_tutorial.machine.core import CountingRewardMachine
-from crm_tutorial.machine.edge_text import LineError, locate, read_edges, write_edges
 from crm_tutorial.machine.errors import MachineError
-from crm_tutorial.machine.machine_files import own_samples, save_machine
 from crm_tutorial.machine.traces import write_trace
 from crm_tutorial.views.diagram import draw_machine
 from crm_tutorial.views.grid import draw_episode, draw_world
 from crm_tutorial.views.panels import amount, counted
 from crm_tutorial.views.picture import Picture, caption, fit_to_page, side_by_side
 from crm_tutorial.widgets.base import CourseWidget, row
-from crm_tutorial.widgets.editor_box import Note, TextBox
-from crm_tutorial.widgets.editor_examples import check_examples, write_examples
-from crm_tutorial.widgets.editor_world import Setting
 from crm_tutorial.widgets.work import KeptWork
 from crm_tutorial.worlds.episodes import Episode
 from crm_tutorial.worlds.product import CrossProduct

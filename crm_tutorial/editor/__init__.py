@@ -1,0 +1,1 @@
+"""The specification editor, and the text in which it shows a machine."""
