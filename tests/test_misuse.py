@@ -36,7 +36,7 @@ def test_sampled_counters_must_fit_the_machine(samples):
     [LetterWorld(), GridWorld("@a"), gym.wrappers.OrderEnforcing(GridWorld("@a"))],
 )
 def test_learning_in_a_world_that_never_ends_is_stopped(world, monkeypatch):
-    monkeypatch.setattr("crm_tutorial.agents.loop.LONGEST_EPISODE", 100)
+    monkeypatch.setattr("crm_tutorial.agents.base.LONGEST_EPISODE", 100)
     with pytest.raises(TypeError, match="never ends an episode.*CrossProduct"):
         QLearningAgent(world).learn(1, progress=False)
     limited = gym.wrappers.TimeLimit(world, 500)

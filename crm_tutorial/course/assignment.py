@@ -29,7 +29,7 @@ from crm_tutorial.course.judging import (
     declared_checks,
 )
 from crm_tutorial.course.time_limit import TooSlow
-from crm_tutorial.views.errors import describe_error
+from crm_tutorial.views.source import describe_error
 
 SOLUTION, CHECKS, HIDDEN = "solution.ipynb", "checks.py", "hidden.py"
 VARIANTS, SECRET, HANDOUTS = "variants.py", "secret.txt", "files"

@@ -9,8 +9,8 @@ from warnings import catch_warnings
 
 from crm_tutorial.course.feedback import FAILED, NOT_ATTEMPTED, PASSED, Feedback
 from crm_tutorial.course.time_limit import TooSlow, run_limited
-from crm_tutorial.views.errors import describe_error
 from crm_tutorial.views.picture import Picture
+from crm_tutorial.views.source import describe_error
 
 SECONDS = 1.5  # Leaves time to draw a picture and still answer within two.
 LONGEST_FACT = 600

@@ -158,23 +158,14 @@ def sweep(
     combinations = list(itertools.product(*grid.values()))
     if any(isinstance(value, Mapping) for c in combinations for value in c):
         raise TypeError("A table cannot name a result. Pass it as a keyword instead.")
-    jobs = [
-        partial(
-            train_many,
-            env,
-            **dict(zip(grid, values, strict=True)),
-            **settings,
-            progress=False,
-        )
-        for values in combinations
-    ]
+    train = partial(train_many, env, progress=False, **settings)
+    jobs = [partial(train, **dict(zip(grid, c, strict=True))) for c in combinations]
+    # Multiprocessing hands over nothing until all is done, and its own pickle cannot
+    # carry a lambda, or a class from a notebook.
     if joblib.parallel.get_active_backend()[0].supports_return_generator:
-        runs = joblib.Parallel(return_as="generator")(
-            joblib.delayed(job)() for job in jobs
-        )
+        parallel = joblib.Parallel(return_as="generator")
+        runs = parallel(joblib.delayed(job)() for job in jobs)
     else:
-        # Multiprocessing hands over nothing until all is done, and its own pickle
-        # cannot carry a lambda, or a class from a notebook.
         sent = (joblib.delayed(_run_pickled)(cloudpickle.dumps(job)) for job in jobs)
         runs = map(cloudpickle.loads, joblib.Parallel()(sent))
     results = {}

@@ -86,6 +86,7 @@ class Trainer:
             int(self.rates.scheduled),
             agent.discount_factor,
         )
+        self.updates_per_step = 1 + self.task.imagined.shape[1]
         self.stop = threading.Event()
 
     def lay_out(self, table: QTable, valued: np.ndarray) -> tuple[Layout, np.ndarray]:
@@ -130,11 +131,6 @@ class Trainer:
     def learned(self, run: Any) -> Any:
         """Return what to keep of a seed's run."""
         return Learned(run.q, self.layout)
-
-    @property
-    def updates_per_step(self) -> int:
-        """How many Q-values one step changes."""
-        return 1 + self.task.imagined.shape[1]
 
     def train(
         self, seeds: list[int], workers: int | None, bar: Any, bound: Bound

@@ -78,6 +78,7 @@ class OptionTrainer(Trainer):
             *self._outcomes(),
         )
         self.judged = Matrices(self._with_slots())
+        self.updates_per_step = len(self.options)
 
     def first_values(self, row: np.ndarray) -> np.ndarray:
         """Return the controller's values to start from."""
@@ -107,11 +108,6 @@ class OptionTrainer(Trainer):
         tables = np.split(run.plan.option_q, len(self.options))
         each = [Learned(q, self.world_layout) for q in tables]
         return LearnedOptions(self.options, Learned(run.run.q, self.layout), each)
-
-    @property
-    def updates_per_step(self) -> int:
-        """How many Q-values one step changes."""
-        return len(self.options)
 
     def _offered(self) -> np.ndarray:
         offers = {n: self.options.offered(s) for s, n in self.model.index.items()}

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Any, Self, cast
 
 from crm_tutorial.agents import saving
-from crm_tutorial.agents.loop import Agent
+from crm_tutorial.agents.base import Agent
 from crm_tutorial.agents.q_learning import CounterfactualQLearningAgent
 from crm_tutorial.common.files import FilePath
 from crm_tutorial.common.observations import State

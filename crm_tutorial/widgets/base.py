@@ -14,8 +14,8 @@ from IPython.display import display
 
 from crm_tutorial import views
 from crm_tutorial.machine.errors import MachineError
-from crm_tutorial.views.errors import describe_error
 from crm_tutorial.views.picture import ORANGE, PALE_ORANGE, Picture, box, text
+from crm_tutorial.views.source import describe_error
 from crm_tutorial.widgets.work import KeptWork
 
 NOT_RUNNING = "Not running: this is only a picture of the widget."

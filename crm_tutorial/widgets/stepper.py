@@ -173,7 +173,7 @@ class Stepper(CourseWidget):
             how = "terminated" if episode[-1].terminated else "truncated: out of time"
             remark = f"<b>Episode {how}.</b> Undo or reset to go on."
 
-        world, machine, log = self._world(), self._machine(), ""
+        (world, machine), log = self._pictures(), ""
         status = self._event_indicators() + self._readouts()
         status += f'<div role="status">{remark}</div>'
         if self.env.has_wrapper_attr("status_html"):
@@ -185,22 +185,17 @@ class Stepper(CourseWidget):
         if "counterfactuals" in self._panels and self._product and episode:
             log += draw_counterfactuals(episode).html()
         parts, below = [world.html(), status + log], ""
-        if (
-            machine
-            and SMALLEST_ZOOM * machine.width + max(world.width, 360) < PAGE_WIDTH
-        ):
+        room = PAGE_WIDTH - max(world.width, 360)
+        if machine and SMALLEST_ZOOM * machine.width < room:
             parts = [world.html(), machine.html(), status, log]
         elif machine:
             below = machine.html()
         self.screen.value = html.two_columns(*parts, left_width=world.width) + below
 
-    def _world(self) -> Picture:
-        return draw_world_after(self.episode, len(self.episode))
-
-    def _machine(self) -> Picture | None:
-        if "machine" not in self._panels:
-            return None
-        return draw_machine_after(self.episode, len(self.episode))
+    def _pictures(self) -> tuple[Picture, Picture | None]:
+        now = self.episode, len(self.episode)
+        machine = draw_machine_after(*now) if "machine" in self._panels else None
+        return draw_world_after(*now), machine
 
     def _event_indicators(self) -> str:
         if not self._lf or "events" not in self._panels:
@@ -222,10 +217,10 @@ class Stepper(CourseWidget):
         values: dict[str, object] = {"step": len(episode)}
         if self._product and "machine" in self._panels:
             values["state u"] = self._product.u
-            if c := self._product.c:
-                values["counter c" if len(c) == 1 else "counters c"] = (
-                    c[0] if len(c) == 1 else c
-                )
+            if len(c := self._product.c) == 1:
+                values["counter c"] = c[0]
+            elif c:
+                values["counters c"] = c
         if "reward" in self._panels:
             values["reward"] = html.amount(episode[-1].reward) if episode else "–"
             values["return"] = html.amount(episode.total_reward)
@@ -233,7 +228,7 @@ class Stepper(CourseWidget):
 
     def still(self) -> Picture:
         """Return the world and the machine as they are now."""
-        return fit_to_page(*filter(None, (self._world(), self._machine())))
+        return fit_to_page(*filter(None, self._pictures()))
 
 
 def _caption(event: Event) -> str:

@@ -56,10 +56,13 @@ class CrossProduct(gym.Env[np.ndarray, Any]):
         self, ground_env: Env, crm: CountingRewardMachine, lf: Any, max_steps: int = 500
     ) -> None:
         check_environment(ground_env, "ground_env")
-        if not isinstance(crm, CountingRewardMachine):
-            raise _wrong_part("crm")
-        if not callable(lf) or isinstance(lf, type):
-            raise _wrong_part("lf")
+        is_machine = isinstance(crm, CountingRewardMachine)
+        if not is_machine or not callable(lf) or isinstance(lf, type):
+            raise TypeError(
+                f"{'lf' if is_machine else 'crm'} is the wrong kind of thing. Pass a "
+                "machine as crm, and a labelling function as lf. Each is an object, "
+                "not a class: write RoundTripMachine(), with the brackets."
+            )
         if isinstance(lf, RandomLabels):
             members_of(crm.env_prop_enum, lf.uncertain)  # it refuses unknown names
         self.ground_env, self.crm, self.lf = ground_env, crm, lf
@@ -168,14 +171,6 @@ class CrossProduct(gym.Env[np.ndarray, Any]):
             "counters": self.c,
             "ground_reward": float(ground_reward),
         }
-
-
-def _wrong_part(name: str) -> TypeError:
-    return TypeError(
-        f"{name} is the wrong kind of thing. Pass a Gymnasium environment as "
-        "ground_env, a machine as crm and a labelling function as lf. Each is an "
-        "object, not a class: write LetterWorld(), with the brackets."
-    )
 
 
 def product_of(env: Env) -> CrossProduct | None:

@@ -4,7 +4,7 @@ import runpy
 
 import pytest
 
-from crm_tutorial.views.errors import describe_error
+from crm_tutorial.views.source import describe_error
 
 
 @pytest.mark.parametrize(

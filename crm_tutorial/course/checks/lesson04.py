@@ -36,7 +36,7 @@ from crm_tutorial.exact.explorer import build_model
 from crm_tutorial.machine.edges import END
 from crm_tutorial.machine.traces import replay
 from crm_tutorial.views import draw_path
-from crm_tutorial.views.errors import describe_error
+from crm_tutorial.views.source import describe_error
 from crm_tutorial.worlds.letter import A_CELL
 
 ACTION_NAMES = LetterWorld.action_names

@@ -25,7 +25,7 @@ from crm_tutorial.course.expect import (
 from crm_tutorial.course.judging import Wrong
 from crm_tutorial.machine.edges import END
 from crm_tutorial.machine.traces import Reading, replay
-from crm_tutorial.views.errors import describe_error
+from crm_tutorial.views.source import describe_error
 
 A, B, C = Symbol
 build = CountingRewardMachine.from_edges

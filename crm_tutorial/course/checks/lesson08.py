@@ -26,7 +26,7 @@ from crm_tutorial.events import name_of
 from crm_tutorial.machine.edges import END
 from crm_tutorial.machine.traces import names_by_step
 from crm_tutorial.views import draw_episode
-from crm_tutorial.views.errors import describe_error
+from crm_tutorial.views.source import describe_error
 from crm_tutorial.worlds.episodes import Episode
 from crm_tutorial.worlds.letter import A_CELL
 

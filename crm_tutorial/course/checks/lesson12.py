@@ -33,7 +33,7 @@ from crm_tutorial.machine.edges import END
 from crm_tutorial.machine.formulas import atoms
 from crm_tutorial.machine.traces import replay
 from crm_tutorial.views import draw_episode, draw_machine, draw_world
-from crm_tutorial.views.errors import describe_error
+from crm_tutorial.views.source import describe_error
 from crm_tutorial.worlds.episodes import IllegalAction
 from crm_tutorial.worlds.product import time_limit, world_of
 from crm_tutorial.worlds.unwrapping import Env, copy_of
