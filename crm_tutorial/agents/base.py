@@ -31,10 +31,10 @@ from crm_tutorial.worlds.product import time_limit
 from crm_tutorial.worlds.unwrapping import Env, reset_world
 
 LONGEST_EPISODE = 1_000_000  # where there is neither a time limit nor a step budget
-Rate = float | Callable[[int], float]
-
 RATES = ("epsilon", "learning_rate")
 STEPS_BEFORE_JUDGING = 30  # whether states recur
+
+Rate = float | Callable[[int], float]
 
 
 class Agent:

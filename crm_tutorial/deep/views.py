@@ -57,7 +57,6 @@ def draw_trail(
 ) -> Picture:
     """Draw the way through some observations, each of which begins with x and y."""
     shapes = box(LEFT, TOP, SIDE, SIDE, PALE_GREY) + _places(field, PALE_ORANGE)
-    shapes += _letters(field)
     points = [_pixel(*as_tuple(obs)[:2]) for obs in observations]
     if points:
         way = " ".join(f"{x:.0f},{y:.0f}" for x, y in points)
@@ -69,6 +68,7 @@ def draw_trail(
             _disc(*point, 2, BLUE, "none") for point in sorted(set(points))
         )
         shapes += _disc(*points[0], 5, PAPER, BLUE) + _disc(*points[-1], 7, BLUE, PAPER)
+    shapes += _letters(field)  # last, so that the agent hides none
     alt = f"An open field with places {', '.join(field.places)}"
     alt += ", and a trail from a hollow dot to the agent." if points else "."
     return _framed(shapes, title, alt)

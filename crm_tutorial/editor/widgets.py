@@ -46,8 +46,9 @@ EXAMPLES_HELP = "Examples:  a trace = the total that it should earn"
 MAP_HELP = "Map:  . floor   # wall   @ start   and letters"
 # The solver's advice names arguments that the editor lacks.
 LIMITS: dict[type, str] = {
-    TooLarge: f"This gives over {MAX_STATES:,} states, too many to solve as you type. "
-    "Use a smaller map or fewer counters.",
+    TooLarge: f"This is too large to solve as you type. It has over {MAX_STATES:,} "
+    "states, or its counters fall in too many ways. Use a smaller map, fewer counters "
+    "or smaller changes.",
     Unsettled: "The best route keeps raising a counter, further than the editor can "
     "follow. Check whether a loop that raises a counter earns a reward.",
 }

@@ -11,6 +11,7 @@ from scipy.sparse.linalg import SuperLU, splu
 from crm_tutorial.exact.model import ALMOST_ONE, IMPOSSIBLE, LONGEST, UNREACHED, Model
 
 LOOKAHEAD = 100
+STATES_PER_SOLVE = 100_000  # when many policies are valued together
 
 # The diagonal dominates, so pivots can stay on it, in the sparsest order. Rows are so
 # short that grouping columns, as SuperLU does by default, only costs time.
@@ -20,7 +21,6 @@ FACTORING = {
     "relax": 1,
     "panel_size": 1,
 }
-STATES_PER_SOLVE = 100_000
 
 
 class Matrices:

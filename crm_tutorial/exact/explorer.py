@@ -24,14 +24,13 @@ from crm_tutorial.worlds.product import all_layers, product_of, see_through, wor
 from crm_tutorial.worlds.unwrapping import Env, NoModel
 
 MAX_CALLS = 20_000  # with no event, that are kept to be asked again
+REPEATS = 1_500  # of each kind of call, to see that its answer stays the same
 MAX_READINGS = 1_000  # of one saturated configuration
 
 # (probability, next ground state, the world's reward, ended, events)
 Labelled = tuple[float, int, float, bool, frozenset[Any]]
 Labellings = list[tuple[float, frozenset[Any]]]
 NO_EVENTS: Labellings = [(1.0, frozenset())]  # most steps have none, and share this
-REPEATS = 1_500
-
 Call = tuple[Callable[..., Any], tuple[Any, ...], Any]  # function, arguments, answer
 
 

@@ -21,6 +21,7 @@ UNREACHED = -1  # in place of an action, in a state that the policy never reache
 # Rounding error in an undiscounted sum grows with the expected number of steps. Up to
 # LONGEST it is under a millionth. ALMOST_ONE is the discount that looks so far ahead.
 LONGEST, ALMOST_ONE = 1e9, 1 - 1e-9
+
 Node = tuple[int, Any]  # a state's number, and what a policy remembers on arriving
 
 

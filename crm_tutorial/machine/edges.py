@@ -21,14 +21,14 @@ from crm_tutorial.machine.formulas import Formula, TooHard, can_hold, first_matc
 from crm_tutorial.machine.guards import in_events, parse_guard, write_guard
 
 END = -1
+MAX_EDGES_PER_STATE = 200
+EFFORT = 200_000  # on the search for each state's warnings
+_OPERATORS = [("and",), ("or",), ("not",)]
 
 Counters = tuple[int, ...]
 Configuration = tuple[int, Counters]  # all that a machine remembers: (u, c)
 RewardFunction = Callable[[Any, Any, Any], float]
 Table = Mapping[int, Mapping[str, Any]]  # {state: {guard: value}}
-MAX_EDGES_PER_STATE = 200
-EFFORT = 200_000  # on the search for each state's warnings
-_OPERATORS = [("and",), ("or",), ("not",)]
 
 
 @dataclass(frozen=True)

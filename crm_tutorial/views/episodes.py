@@ -33,8 +33,8 @@ from crm_tutorial.worlds.product import product_of, require_product, split, worl
 
 MAX_FRAMES = 300
 LAST_FRAME = 4  # times as long as the others, so that the ending can be read
-COLOURS = 128
-ROW, MAX_ROWS = 20, 30
+COLOURS = 128  # in a GIF
+ROW, MAX_ROWS = 20, 30  # of counterfactuals: the height of one, and how many show
 
 
 def draw_frame(episode: Episode, steps: int | None = None) -> Picture:

@@ -75,8 +75,8 @@ class Episode(list[Step]):
         before, self.obs = self.obs, snapshot(obs)
         ending = bool(terminated), bool(truncated)
         self.append(Step(before, action, self.obs, float(reward), *ending, self.info))
-        if self._product and self._product.last_step:
-            self.labelled_steps.append(self._product.last_step)
+        if self._product and (labelled := self._product.last_step):
+            self.labelled_steps.append(labelled)
 
     def follow(self, policy: Any) -> None:
         """Take the action that a policy chooses, or sample one if it is random."""

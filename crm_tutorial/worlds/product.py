@@ -1,4 +1,7 @@
-"""The cross-product: a world, a labelling function and a machine, stepped together."""
+"""The cross-product: a world, a labelling function and a machine, stepped together.
+
+The functions below it find those parts in any environment, wrapped or not.
+"""
 
 import math
 from collections.abc import Iterator
@@ -73,7 +76,7 @@ class CrossProduct(gym.Env[np.ndarray, Any]):
         )
         self.metadata = dict(ground_env.metadata)
         self.render_mode = ground_env.render_mode
-        self.last_step: LabelledStep | None = None
+        self._last_step: tuple[Any, ...] | None = None
         self._running = False
 
     def reset(
@@ -105,11 +108,18 @@ class CrossProduct(gym.Env[np.ndarray, Any]):
         truncated = bool(truncated) or (self.steps >= self.max_steps and not terminated)
         self._running = not (terminated or truncated)
 
-        self.last_step = LabelledStep(
-            obs, action, next_obs, events, ended, u, c, ground_reward
-        )
+        self._last_step = obs, action, next_obs, events, ended, u, c, ground_reward
         info = self._info(info, events, ground_reward)
         return self.join(next_obs, self.u, self.c), reward, terminated, truncated, info
+
+    @property
+    def last_step(self) -> LabelledStep | None:
+        """The latest step with its events, or None before the first."""
+        return LabelledStep(*self._last_step) if self._last_step else None
+
+    @last_step.setter
+    def last_step(self, step: LabelledStep | None) -> None:
+        self._last_step = step
 
     def counterfactual_experience(self) -> list[Experience]:
         """Replay the last step as if the machine had been in each configuration.
@@ -117,11 +127,11 @@ class CrossProduct(gym.Env[np.ndarray, Any]):
         Returns `(state, action, reward, next_state, terminated)` tuples. The real
         step comes first, then each running state with each sampled counter value.
         """
-        if self.last_step is None:
+        if (step := self.last_step) is None:
             raise ResetNeeded("There is no step to replay yet. Call step() first.")
         check_not_overridden(self, CrossProduct)
-        configurations = real_first(self.last_step, self.imagined_configurations())
-        return counterfactuals(self.last_step, self.crm, configurations)
+        configurations = real_first(step, self.imagined_configurations())
+        return counterfactuals(step, self.crm, configurations)
 
     def imagined_configurations(self) -> list[Configuration]:
         """Return every running state paired with every sampled counter value."""
@@ -129,7 +139,8 @@ class CrossProduct(gym.Env[np.ndarray, Any]):
 
     def join(self, ground_obs: Any, u: int, c: Counters) -> np.ndarray:
         """Put an observation together: `[*ground, u, *c]`."""
-        return np.array((*as_tuple(ground_obs), u, *c), self.observation_space.dtype)
+        state = as_tuple(ground_obs) + (u,) + tuple(c)
+        return np.array(state, self.observation_space.dtype)
 
     def split(self, obs: Any) -> tuple[State, int, Counters]:
         """Take an observation apart, into `(ground, u, c)`."""

@@ -83,10 +83,10 @@ def reset_world(env: Env, seed: int | None, options: Any = None) -> tuple[Any, A
 
 def plain_action(action: Any, space: gym.Space[Any]) -> Any:
     """Return a numbered action as an int, if it comes as an array of one number."""
-    is_array = type(action) is np.ndarray
-    if is_array and action.size == 1 and isinstance(space, gym.spaces.Discrete):
-        return action.item()
-    return action
+    if type(action) is int or not isinstance(action, np.ndarray):
+        return action
+    is_numbered = action.size == 1 and isinstance(space, gym.spaces.Discrete)
+    return action.item() if is_numbered else action
 
 
 def copy_of(env: Env) -> Env:
