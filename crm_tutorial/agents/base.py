@@ -334,6 +334,7 @@ class TabularAgent(Agent):
         saved = saving.read(path, cls.saved_kind, env)
         agent = cls(env, **saving.settings_of(saved, functions))
         agent.from_saved(saved)
+        agent.follow_schedules(max(len(agent.returns) - 1, 0))
         agent.schedules |= dict.fromkeys(set(saved["functions"]) - set(functions))
         return agent
 
@@ -348,6 +349,7 @@ class TabularAgent(Agent):
         return {
             "settings": settings,
             "functions": functions,
+            "potentials_from_machine": isinstance(self.shaping, bool | np.bool_),
             "potentials": list(self.shaper.table.items()),
             "q_table": list(self.q_table.items()),
             "allowed": list(self.masks.items()),

@@ -54,7 +54,9 @@ def settings_of(saved: dict[str, Any], functions: dict[str, Any]) -> dict[str, A
             "This agent was trained with a function as view. Pass the same function to "
             "load, as view=."
         )
-    shaping = {tuple(key): potential for key, potential in saved["potentials"]}
+    shaping: Any = {tuple(key): potential for key, potential in saved["potentials"]}
+    if saved.get("potentials_from_machine"):  # older files do not say
+        shaping = bool(shaping)
     return saved["settings"] | functions | {"shaping": shaping}
 
 

@@ -7,7 +7,7 @@ import ipywidgets
 from crm_tutorial.constraints.program import Program
 from crm_tutorial.constraints.views import draw_frontier
 from crm_tutorial.constraints.wrappers import cost_wrapper
-from crm_tutorial.exact.model import tabulate_policy
+from crm_tutorial.exact.model import with_policy
 from crm_tutorial.views.panels import amount
 from crm_tutorial.views.picture import Picture, side_by_side, text
 from crm_tutorial.views.values import draw_choices, layers_of
@@ -54,7 +54,7 @@ class FrontierExplorer(CourseWidget):
         best, costs = self.program.solve(budget), self.program.cost_model
         summary = f"Expected return {amount(best.value)}, cost {amount(best.cost)}."
         if costs.start_cost.min() >= 0 and costs.cost.min() >= 0:
-            table = tabulate_policy(self.program.model, best)
+            _, table = with_policy(self.program.model, best)
             risk = costs.chance_of_exceeding(budget, table)
             summary += f" Episodes that break the budget: {risk:.1%}."
         return side_by_side(

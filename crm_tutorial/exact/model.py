@@ -89,22 +89,18 @@ class Model:
         )
 
 
-def tabulate_policy(model: Model, policy: Any) -> np.ndarray:
-    """Return a row of action probabilities per state, asking only where it goes."""
-    table = np.zeros((len(model.states), model.actions))
-    for (state, _), probabilities, _ in _choices(model, as_function(policy)):
-        table[state] = probabilities
-    return table
-
-
 def with_policy(model: Model, policy: Any) -> tuple[Model, np.ndarray]:
     """Return a model in which a policy needs no memory, and its table there.
 
     For most policies that is the same model. For one that remembers, it has a copy of
-    each state for each thing that the policy can remember there.
+    each state for each thing that the policy can remember there. The table has a row
+    of action probabilities for each state that the policy reaches.
     """
     if not isinstance(function := as_function(policy), Remembering):
-        return model, tabulate_policy(model, function)
+        rows = np.zeros((len(model.states), model.actions))
+        for (state, _), probabilities, _ in _choices(model, function):
+            rows[state] = probabilities
+        return model, rows
     nodes, table, memories = zip(*_choices(model, function), strict=True)
     number = {node: n for n, node in enumerate(nodes)}
     copies = model.copies(

@@ -1,6 +1,6 @@
 """Training any agent in any environment, with one seed to a process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import gymnasium as gym
@@ -64,6 +64,7 @@ class Run:
                 f"learn(total_steps={total}) took only {self.steps} steps. It must "
                 "take them all, in the environment that the agent was given."
             )
+        self.experiment = replace(experiment, bound=None)  # or each seed keeps a model
         return SeedRun(self.seed, self.values, self.tally, self)
 
     def measure_if_due(self) -> None:

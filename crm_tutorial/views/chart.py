@@ -122,11 +122,15 @@ def plot_curves(
         )
     x_label = x_label or ("Environment steps" if all(stepped) else "Checkpoint")
     y_label = y_label or (_name_of(curve, ours) if ours else "Score")
-    bands = [_band(by_seed, statistic) for _, by_seed in curves]
-    line, band = "median", "the middle half of the seeds"
-    if statistic in STATISTICS:
+    if statistic == "median":
+        bands: list[Any] = [_quartiles(by_seed) for _, by_seed in curves]
+        line, band = "median", "the middle half of the seeds"
+    elif statistic in STATISTICS:
+        bands = [bootstrap_interval(by_seed, statistic) for _, by_seed in curves]
         line = STATISTICS[statistic]
         band = f"95% confidence intervals of the {line}"
+    else:
+        raise ValueError(f'statistic is {statistic!r}. Use "median", "mean" or "iqm".')
     chart = Chart(
         f"{y_label} against {x_label.lower()}: {'; '.join(map(str, results))}. "
         f"Lines are {line}s over seeds, and bands hold {band}."
@@ -136,7 +140,7 @@ def plot_curves(
     axes = chart.panel(f"{x_label}{note}", y_label)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     lines, labels = [], [str(label) for label in results]
-    for (steps, _), (low, middle, high) in zip(curves, bands, strict=True):
+    for (steps, _), (middle, low, high) in zip(curves, bands, strict=True):
         steps = np.arange(1, len(middle) + 1) if steps is None else steps
         lines += axes.plot(steps, middle, linewidth=2)
         colour = lines[-1].get_color()
@@ -176,14 +180,6 @@ def _name_of(curve: str, results: list[Results]) -> str:
     return f"{methods.capitalize()} {CURVES[curve].lower()}"
 
 
-def _band(by_seed: np.ndarray, statistic: str) -> Any:
-    """Return a band's lower edge, its line and its upper edge."""
-    if statistic == "median":
-        return _quartiles(by_seed)
-    estimate, low, high = bootstrap_interval(by_seed, statistic)
-    return low, estimate, high
-
-
 def _read(label: Any, result: Any, curve: str) -> tuple[np.ndarray | None, np.ndarray]:
     """Return the steps, if known, and a row for each seed."""
     if isinstance(result, Results):
@@ -214,10 +210,10 @@ def _read(label: Any, result: Any, curve: str) -> tuple[np.ndarray | None, np.nd
 
 
 def _quartiles(curves: np.ndarray) -> np.ndarray:
-    """Skip NaN and rank infinities, which NumPy's own quantiles turn into NaN."""
+    """Return the median and the quartiles. NumPy's own cannot rank infinities."""
     ranked = np.sort(curves, axis=0)
     last = np.maximum(np.count_nonzero(~np.isnan(curves), axis=0) - 1, 0)
-    ranks = np.outer([0.25, 0.5, 0.75], last)
+    ranks = np.outer([0.5, 0.25, 0.75], last)
     below, above = (
         np.take_along_axis(ranked, rounded(ranks).astype(int), axis=0)
         for rounded in (np.floor, np.ceil)

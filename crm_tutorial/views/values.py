@@ -173,14 +173,15 @@ def draw_policy(
 
 def draw_choices(layers: list[Layer], policy: Callable[[Any], Any]) -> Picture:
     """Draw a policy on layers. A cell that its table leaves out stays empty."""
-    pictures = []
+    pictures, gaps = [], []
     for layer in layers:
         board, shapes = Board(layer.scene, layer.title, width=420), ""
         fills = dict.fromkeys(layer.scene.letters, PALE_ORANGE)
         for cell, obs in layer.observations.items():
             try:
                 p = action_probabilities(policy(obs), len(layer.action_names), obs)
-            except KeyError:
+            except KeyError as gap:
+                gaps.append(gap)
                 continue
             x, y = board.centre(cell)
             chosen = np.flatnonzero(p > 0.005)
@@ -194,6 +195,8 @@ def draw_choices(layers: list[Layer], policy: Callable[[Any], Any]) -> Picture:
                 shapes += text(x + 8, height, f"{p[action]:.0%}", 10, bold=True)
         alt = f"The policy's actions for {layer.title or 'each cell'}."
         pictures.append(board.picture(shapes + _letters(board), alt, fills))
+    if len(gaps) == sum(len(layer.observations) for layer in layers):
+        raise gaps[0]  # with no answer anywhere, the policy itself is at fault
     return side_by_side(*pictures, per_row=max(1, int(PAGE_WIDTH // pictures[0].width)))
 
 

@@ -17,6 +17,7 @@ from crm_tutorial.worlds.masks import legal_actions
 from crm_tutorial.worlds.product import product_of, time_limit
 from crm_tutorial.worlds.unwrapping import Env, copy_of, reset_world
 
+LONGEST_PLAY = 10_000
 LONGEST_ESTIMATE = 100_000  # steps in an episode that nothing ends
 
 
@@ -65,13 +66,16 @@ class Episode(list[Step]):
     def take(self, action: Any) -> None:
         """Take one action, given by its number or its name, or as its space has it."""
         if isinstance(action, str):
-            if action.lower() not in self.action_names:
+            numbers = {name.lower(): n for n, name in enumerate(self.action_names)}
+            if action.lower() not in numbers:
                 names = ", ".join(self.action_names) or self.env.action_space
                 raise ValueError(f"There is no action {action!r}. Use one of: {names}.")
-            action = self.action_names.index(action.lower())
+            action = numbers[action.lower()]
         elif not self.action_names:
             action = self._as_in_space(action)
         obs, reward, terminated, truncated, self.info = self.env.step(action)
+        if self.action_names:  # the world has accepted it, so it is one number
+            action = int(np.asarray(action).item())
         before, self.obs = self.obs, snapshot(obs)
         ending = bool(terminated), bool(truncated)
         self.append(Step(before, action, self.obs, float(reward), *ending, self.info))
@@ -108,28 +112,25 @@ class Episode(list[Step]):
         return f"<Episode: {len(self)} steps, return {self.total_reward:.4g}>"
 
 
-def play(
-    env: Env,
-    policy: Any,
-    seed: int = 0,
-    max_steps: int = 10_000,
-) -> Episode:
+def play(env: Env, policy: Any, seed: int = 0, max_steps: int | None = None) -> Episode:
     """Play one episode, and return it as a list of steps with a `total_reward`.
 
     `policy` is anything that `evaluate` takes, or a fixed list of actions, such as
     `[1, 1, 0]` or `"left left right"`. Each step has `obs`, `action`, `next_obs`,
-    `reward`, `terminated`, `truncated` and `info`.
+    `reward`, `terminated`, `truncated` and `info`. Without `max_steps`, a list is
+    played to its end, and any other policy for at most 10,000 steps.
     """
     env, policy = behind_encoding(env, policy)
     episode = Episode(env, seed)
     if isinstance(policy, (str, list, tuple)):
         actions = policy.split() if isinstance(policy, str) else policy
-        for action in actions:
+        for action in actions[:max_steps]:
             if not episode.over:
                 episode.take(action)
     else:
         policy = as_function(policy)  # once, since it copies a table
-        while not episode.over and len(episode) < max_steps:
+        limit = LONGEST_PLAY if max_steps is None else max_steps
+        while not episode.over and len(episode) < limit:
             episode.follow(policy)
     return episode
 

@@ -13,6 +13,7 @@ from crm_tutorial import (
     LetterWorld,
     QLearningAgent,
     evaluate,
+    machine_potential,
 )
 
 
@@ -148,3 +149,28 @@ def test_a_function_is_neither_slipped_in_nor_lost(saved):
         loaded.learn(1, progress=False)
     loaded.epsilon = 0.5
     assert len(loaded.learn(1, progress=False)) == 1
+
+
+def test_loaded_shaping_follows_a_new_discount_unless_it_was_a_table(saved):
+    def loaded_with_new_discount(shaping):
+        QLearningAgent(corridor(), discount_factor=0.9, shaping=shaping).save(saved)
+        agent = QLearningAgent.load(saved, corridor())
+        agent.discount_factor = 0.5
+        return agent.shaper.table
+
+    crm = corridor().crm
+    old, new = machine_potential(crm, 0.9), machine_potential(crm, 0.5)
+    assert old != pytest.approx(new)
+    assert loaded_with_new_discount(True) == pytest.approx(new)
+    assert loaded_with_new_discount(old) == pytest.approx(old)
+
+
+def test_a_schedule_that_is_passed_again_is_where_it_was(saved):
+    def schedule(episode):
+        return 1 / (episode + 1)
+
+    agent = QLearningAgent(corridor(), epsilon=schedule, seed=0)
+    agent.learn(10, progress=False)
+    agent.save(saved)
+    loaded = QLearningAgent.load(saved, corridor(), epsilon=schedule)
+    assert loaded.epsilon == pytest.approx(0.1)

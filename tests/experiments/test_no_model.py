@@ -2,6 +2,7 @@
 
 import csv
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -154,3 +155,9 @@ def test_intervals_agree_with_theory():
     assert "95% confidence intervals of the interquartile mean" in chart.alt
     with pytest.raises(ValueError, match="at least two seeds"):
         bootstrap_interval(values[:1], "mean")
+
+
+def test_no_seeds_result_carries_a_copy_of_the_model():
+    options = {"agent": QLearningAgent, "checkpoints": 1} | QUIET
+    results = train_many(corridor(), [0], 9, **options)
+    assert results.exact and b"exact.model" not in cloudpickle.dumps(results)

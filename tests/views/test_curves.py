@@ -49,3 +49,8 @@ def test_arrays_stand_beside_our_results():
 def test_arrays_that_do_not_fit_are_named(theirs, message):
     with pytest.raises(ValueError, match=f"'theirs'.*{message}"):
         plot_curves({"fine": ([1, 2], [0, 1]), "theirs": theirs})
+
+
+def test_an_unknown_statistic_is_told_all_three():
+    with pytest.raises(ValueError, match='"median", "mean" or "iqm"'):
+        plot_curves({"one": [[0, 2], [2, 4]]}, statistic="mode")

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import gymnasium as gym
+import numpy as np
 import pygraphviz
 import pytest
 
@@ -240,3 +241,28 @@ def test_a_masked_action_never_counts_as_the_best():
     agent = QLearningAgent(env, learning_rate=1, discount_factor=1, seed=0)
     agent.learn(2, progress=False)
     assert {"−2.00", "−1.00"} <= set(words(views.draw_values(env, agent)))
+
+
+def test_an_action_is_named_in_any_case_and_logged_whatever_its_type():
+    class Compass(LetterWorld):
+        action_names = ("Right", "Left", "Up", "Down")
+
+        def outcomes(self, obs, action):
+            return [(1.0, (0, 1, action), 0.0, False)]
+
+    episode = play(Compass(), ["Left", "up", np.array([3]), 0.0])
+    logged = [line[1] for line in views.episode_table(episode).lines[1:]]
+    assert logged == ["Left", "Up", "Down", "Right"]
+
+
+def test_a_list_of_actions_is_cut_short_only_on_request():
+    assert len(play(LetterWorld(), [0] * 10, max_steps=3)) == 3
+    assert len(play(LetterWorld(), [0] * 10_001)) == 10_001
+    assert len(play(LetterWorld(), lambda obs: 0)) == 10_000
+
+
+def test_a_policy_may_have_gaps_but_one_that_never_answers_shows_its_error():
+    world = GridWorld("@..")
+    assert arrows(views.draw_policy(world, {(0, 1): 0})) == {"right": 1}
+    with pytest.raises(KeyError, match="misspelt"):
+        views.draw_policy(world, lambda obs: {}["misspelt"])
