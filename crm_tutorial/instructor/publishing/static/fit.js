@@ -15,16 +15,22 @@ function crop(svg) {
   svg.style.cssText = `height: auto; aspect-ratio: ${width / height}; max-height: ${LARGEST_SCALE * height}px`;
 }
 
-// Enlarges a label about its centre, if the drawing's scale leaves it too small.
-function enlarge(label) {
-  const { a, b } = label.getScreenCTM(), box = label.getBBox();
-  const size = parseFloat(getComputedStyle(label).fontSize);
-  const growth = SMALLEST_LABEL / (size * Math.hypot(a, b));
-  if (growth <= 1) return;
-  label.style.fontSize = `${size * growth}px`;
-  label.setAttribute("text-anchor", "middle");
-  label.setAttribute("x", box.x + box.width / 2);
-  label.setAttribute("dy", 0.35 * size * (growth - 1));
+// Enlarges labels about their common centre, if the drawing's scale leaves them too small.
+function enlarge(labels) {
+  const boxes = labels.map((label) => label.getBBox());
+  const left = Math.min(...boxes.map((box) => box.x));
+  const right = Math.max(...boxes.map((box) => box.x + box.width));
+  const centre = (left + right) / 2;
+  labels.forEach((label, index) => {
+    const { a, b } = label.getScreenCTM(), box = boxes[index];
+    const size = parseFloat(getComputedStyle(label).fontSize);
+    const growth = SMALLEST_LABEL / (size * Math.hypot(a, b));
+    if (growth <= 1) return;
+    label.style.fontSize = `${size * growth}px`;
+    label.setAttribute("text-anchor", "middle");
+    label.setAttribute("x", centre + growth * (box.x + box.width / 2 - centre));
+    label.setAttribute("dy", 0.35 * size * (growth - 1));
+  });
 }
 
 // The last resort, for a slide or a title that says too much.
@@ -44,4 +50,10 @@ await Promise.allSettled([
 ]);
 document.querySelectorAll(".picture > svg").forEach(crop);
 document.querySelectorAll("header, .column").forEach(shrink);
-document.querySelectorAll(".picture > svg text").forEach(enlarge);
+// The columns on a machine's arrow grow together, or they would run into each other.
+for (const arrow of document.querySelectorAll(".picture > svg .edge")) {
+  enlarge([...arrow.querySelectorAll("text")]);
+}
+for (const label of document.querySelectorAll(".picture > svg text:not(.edge text)")) {
+  enlarge([label]);
+}
