@@ -81,8 +81,10 @@ class _PickYourEvents(gym.Env[State, Any]):
     def outcomes(self, obs: State, action: int) -> list[Outcome]:
         moves: list[Outcome] = []
         for edge in self.edges_that_can_fire(obs[0], tuple(map(bool, obs[1:]))):
-            c = tuple(map(operator.add, obs[1:], edge.change))
-            if all(0 <= n <= most for n, most in zip(c, self.bounds, strict=True)):
+            if not edge.can_apply(obs[1:]):
+                continue
+            c = edge.apply(obs[1:])
+            if all(map(operator.le, c, self.bounds)):
                 reward = edge.constant_reward or 0.0
                 moves.append((1.0, (edge.target, *c), reward, edge.target == END))
         return [moves[action % len(moves)] if moves else (1.0, obs, 0.0, True)]

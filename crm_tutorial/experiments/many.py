@@ -91,17 +91,22 @@ def train_many(
     )
     if bound is None or agent is not None:
         return train_in_processes(experiment, seeds, workers, progress)
-    return _train_compiled(untrained, experiment, seeds, workers, progress)
+    return _train_compiled(untrained, bound, experiment, seeds, workers, progress)
 
 
 def _train_compiled(
-    agent: Any, experiment: Any, seeds: list[int], workers: int | None, progress: bool
+    agent: Any,
+    bound: Bound,
+    experiment: Experiment,
+    seeds: list[int],
+    workers: int | None,
+    progress: bool,
 ) -> Results:
     from crm_tutorial.experiments.trainer import PassedBound, Trainer  # it loads numba
 
     # An agent that learns in another way than Q-learning supplies its own trainer.
     make_trainer = getattr(type(agent), "make_trainer", Trainer)
-    bound, stops = experiment.bound, experiment.checkpoints
+    stops = experiment.checkpoints
 
     def attempt(model: Model) -> tuple[Any, float]:
         trainer = make_trainer(agent, model, stops, experiment.gamma)

@@ -74,7 +74,6 @@ class Results:
     reward_per_step: the mean reward in training since the checkpoint before.
     optimum: the best value of any policy, whatever the agent's view. It is NaN if the
         values are estimates.
-    exact: whether `greedy_values` come from a model. `method` says so in a word.
     evaluation_episodes: how many episodes each estimate is from, or None if `exact`.
     interrupted: whether an interrupt has left out some of the seeds.
 
@@ -95,9 +94,18 @@ class Results:
         self.episode_returns = returns / np.where(episodes, episodes, np.nan)
         self.reward_per_step = reward / np.diff(steps, prepend=0)
         self.optimum, self.evaluation_episodes = optimum, evaluation_episodes
-        self.exact, self.interrupted = evaluation_episodes is None, interrupted
-        self.method = "exact" if self.exact else "estimated"
+        self.interrupted = interrupted
         self._learned = [run.learned for run in runs]
+
+    @property
+    def exact(self) -> bool:
+        """Whether `greedy_values` come from a model, and not from playing episodes."""
+        return self.evaluation_episodes is None
+
+    @property
+    def method(self) -> str:
+        """The word "exact" or "estimated"."""
+        return "exact" if self.exact else "estimated"
 
     @cached_property
     def q_tables(self) -> list[QTable]:

@@ -5,7 +5,7 @@ from enum import EnumType
 from functools import cache
 from itertools import pairwise
 
-from crm_tutorial.constraints.model import labels_in
+from crm_tutorial.exact.labels import labels_in
 from crm_tutorial.exact.model import IMPOSSIBLE, Model
 from crm_tutorial.logic.automaton import BROKEN, Automaton, Move
 from crm_tutorial.logic.meaning import waits

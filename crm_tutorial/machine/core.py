@@ -112,8 +112,9 @@ class CountingRewardMachine:
         answer = self.memo.get((u, c, events))
         if answer is None:
             edge = self.edge_taken(u, c, events)
-            c_next = edge.apply(c, self.leaving[u].index(edge))
-            answer = edge.target, c_next, edge.reward_fn
+            if not edge.can_apply(c):
+                raise edge.below_zero(c, self.leaving[u].index(edge))
+            answer = edge.target, edge.apply(c), edge.reward_fn
             self._remember(u, c, events, answer)
         return answer
 

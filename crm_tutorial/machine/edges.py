@@ -94,16 +94,20 @@ class CheckedEdge(NamedTuple):
         """Say whether this edge leaves all of these counters at zero or above."""
         return all(n + dn >= 0 for n, dn in zip(c, self.change, strict=True))
 
-    def apply(self, c: Counters, index: int | None = None) -> Counters:
-        """Return the counters after this edge, which is number `index` of its state."""
+    def apply(self, c: Counters) -> Counters:
+        """Return the counters once this edge has changed them."""
         if not self.can_apply(c):
-            raise ImpossibleStep(
-                f"{place(self.source, self.guard)}: adding {self.change} to the "
-                f"counters {tuple(map(int, c))} would take one below zero. Test that "
-                "counter with NZ in this guard, and add an edge for Z.",
-                at=None if index is None else (self.source, index),
-            )
+            raise self.below_zero(c)
         return tuple(int(n) + dn for n, dn in zip(c, self.change, strict=True))
+
+    def below_zero(self, c: Counters, index: int | None = None) -> ImpossibleStep:
+        """Return the error for counters too low for edge `index` of its state."""
+        return ImpossibleStep(
+            f"{place(self.source, self.guard)}: adding {self.change} to the counters "
+            f"{tuple(map(int, c))} would take one below zero. Test that counter with "
+            "NZ in this guard, and add an edge for Z.",
+            at=None if index is None else (self.source, index),
+        )
 
 
 def checked_reward(reward: Any, u: int) -> float:

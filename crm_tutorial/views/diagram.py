@@ -1,15 +1,15 @@
 """A machine as a Graphviz diagram."""
 
-import json
 import os
 import re
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from crm_tutorial.common.files import FilePath, refuse_other_work, write_whole
 from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.machine.edges import END, CheckedEdge
-from crm_tutorial.views.panels import amount, counter_change
+from crm_tutorial.views import tikz
+from crm_tutorial.views.arrows import Arrows, Row, arrows_of, name_of_state
 from crm_tutorial.views.picture import (
     BLUE,
     GREY,
@@ -32,43 +32,6 @@ GAP = '<tr><td height="9"></td></tr>'  # keeps a label's last row clear of its a
 SIGNATURE = "A machine, drawn by crm-tutorial."
 
 
-class Row(NamedTuple):
-    """One edge in an arrow's label: its number, guard, counter change and reward."""
-
-    words: tuple[str, ...]
-    colours: tuple[str, ...]
-    lit: bool
-
-
-Arrows = dict[tuple[int, int], list[Row]]  # by source and target
-
-
-def arrows_of(machine: CountingRewardMachine, taken: CheckedEdge | None) -> Arrows:
-    """Give parallel edges one arrow: as separate loops, their labels would overlap."""
-    paying = {(e.source, e.target) for e in machine.edges if e.constant_reward != 0}
-    arrows: Arrows = {}
-    for u in machine.U:
-        for number, edge in enumerate(machine.leaving[u], start=1):
-            ends, reward, lit = (u, edge.target), edge.constant_reward, edge is taken
-            paid = "r = f(…)" if reward is None else f"r = {amount(reward)}"
-            words = (
-                f"{number}.",
-                edge.guard.strip() or "else",
-                counter_change(edge.change),
-                # Left alone beside several guards, a reward seems to belong to all.
-                paid if ends in paying else "",
-            )
-            gain = reward is not None and reward > 0
-            colours = (RED if lit else GREY, INK, BLUE, INK if gain else GREY)
-            arrows.setdefault(ends, []).append(Row(words, colours, lit))
-    return arrows
-
-
-def name_of_state(machine: CountingRewardMachine, u: int) -> str:
-    """Return the words under a state's number."""
-    return str(machine.state_names.get(u, "end" if u == END else ""))
-
-
 @dataclass(frozen=True, repr=False)
 class Diagram(Picture):
     """A picture of a machine, which can also be had as DOT or as TikZ."""
@@ -85,11 +48,10 @@ class Diagram(Picture):
 
     def tikz(self, document: bool = False) -> str:
         """Return a tikzpicture, or with `document` a LaTeX file that holds only it."""
-        from crm_tutorial.views import tikz  # which imports this module
-
         graph = _graph(self.machine, self.state, self.arrows, self.downwards)
+        layout = _lay_out(graph, "json0")
         write = tikz.document if document else tikz.picture
-        return f"% {SIGNATURE}\n{write(self, json.loads(_lay_out(graph, 'json0')))}"
+        return f"% {SIGNATURE}\n{write(layout, self.machine, self.state, self.arrows)}"
 
     def save(self, path: FilePath) -> None:
         """Write .svg, .png, .pdf, .dot, .tikz (to \\input) or .tex (to compile)."""

@@ -4,10 +4,12 @@ Lengths are in Graphviz's points, which TeX calls bp. The text is set by LaTeX, 
 font of the document around it.
 """
 
+import json
 from typing import Any
 
+from crm_tutorial.machine.core import CountingRewardMachine
 from crm_tutorial.machine.edges import END
-from crm_tutorial.views.diagram import Diagram, Row, name_of_state
+from crm_tutorial.views.arrows import Arrows, Row, name_of_state
 from crm_tutorial.views.picture import BLUE, GREY, INK, PALE_GREY, RED, printable
 
 POINTS_PER_INCH, MARGIN = 72, 12
@@ -32,8 +34,11 @@ STYLES = r"""[x=1bp, y=1bp, text=crmink, font=\fontsize{10}{13}\selectfont,
   taken/.style={draw=crmred, -latex, very thick}]"""
 
 
-def picture(diagram: Diagram, graph: dict[str, Any]) -> str:
-    """Return a tikzpicture. `graph` is Graphviz's layout of the diagram."""
+def picture(
+    layout: str, machine: CountingRewardMachine, state: int | None, arrows: Arrows
+) -> str:
+    """Return a tikzpicture. `layout` is Graphviz's output, as JSON."""
+    graph = json.loads(layout)
     lines = [
         r"% It needs \usepackage{tikz}.",
         r"\begin{tikzpicture}" + STYLES,
@@ -48,11 +53,10 @@ def picture(diagram: Diagram, graph: dict[str, Any]) -> str:
             lines.append(rf"\fill[crmgrey] ({node['pos']}) circle (2);")
         else:
             u = int(node["name"])
-            name = name_of_state(diagram.machine, u)
-            lines += _state(node, u, name, current=u == diagram.state)
+            lines += _state(node, u, name_of_state(machine, u), current=u == state)
     for edge in graph["edges"]:
         source, target = names[edge["tail"]], names[edge["head"]]
-        rows = [] if source == "start" else diagram.arrows[int(source), int(target)]
+        rows = [] if source == "start" else arrows[int(source), int(target)]
         style = "taken" if any(row.lit for row in rows) else "arrow"
         lines.append(rf"\draw[{style}] {_curve(edge['pos'])};")
         if rows:
@@ -60,16 +64,18 @@ def picture(diagram: Diagram, graph: dict[str, Any]) -> str:
     return "\n".join([*lines, "\\end{tikzpicture}\n"])
 
 
-def document(diagram: Diagram, graph: dict[str, Any]) -> str:
+def document(
+    layout: str, machine: CountingRewardMachine, state: int | None, arrows: Arrows
+) -> str:
     """Return a LaTeX file whose one page is just large enough for the picture."""
-    *_, width, height = map(float, graph["bb"].split(","))
+    *_, width, height = map(float, json.loads(layout)["bb"].split(","))
     paper = f"{width + 2 * MARGIN:.0f}bp,{height + 2 * MARGIN:.0f}bp"
     return (
         "\\documentclass{article}\n"
         f"\\usepackage[papersize={{{paper}}},margin=0bp]{{geometry}}\n"
         "\\usepackage{tikz}\n\\pagestyle{empty}\n\\begin{document}\n"
         "\\noindent\\vbox to \\textheight{\\vss\\centering\n"
-        f"{picture(diagram, graph)}"
+        f"{picture(layout, machine, state, arrows)}"
         "\\par\\vss}\n\\end{document}\n"
     )
 
